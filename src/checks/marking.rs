@@ -1,0 +1,196 @@
+//! What senders put in the header, against what the fabric protects and what was intended.
+
+use super::{Checker, fault};
+use crate::flow::{Emission, MarkingStep, Outcome, Sender};
+use crate::model::*;
+use crate::rules::{Rule, Severity};
+use crate::topology::PortId;
+
+impl Port {
+    /// The line that lists what this port pauses, or says that it pauses nothing.
+    pub(super) fn pfc_line(&self) -> Option<Location> {
+        let (priorities, at) = self.paused_priorities().known()?;
+        Some(at.says(if priorities.is_empty() {
+            "PFC on no priority".into()
+        } else {
+            text!("PFC on priority {priorities}")
+        }))
+    }
+
+    /// The line that makes a marking lossless here.
+    pub(super) fn protecting_line(&self) -> Option<Location> {
+        let entry = self
+            .classifier()?
+            .entries
+            .iter()
+            .find(|entry| entry.class.get().is_some_and(|class| self.is_lossless(class)))?;
+        Some(entry.at.says(if entry.takes.tests_pcp() {
+            text!("protects PCP {}", self.lossless_pcps())
+        } else {
+            text!("protects DSCP {}", self.lossless_dscps())
+        }))
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn markings(&mut self) {
+        for emission in &self.flow.emissions {
+            let sender = self.flow.sender(emission.sender);
+            if let Some(notice) = self.marking_fault(emission, sender) {
+                self.blame(sender.port, None, notice);
+            }
+        }
+    }
+
+    /// The ToS that would put a NIC's traffic where the fabric protects it.
+    pub(super) fn right_tos(&self, nic: PortId, setting: Text) -> Option<Remedy> {
+        let fabric = self.flow.fabric_of(nic)?;
+        let own = self.port(nic).lossless_dscps();
+        let far = self.network.peer(nic).map_or(fabric.switch_dscps, |peer| self.port(peer).lossless_dscps());
+        let choices = if fabric.switch_dscps.is_empty() && far.is_empty() { own } else { own & far };
+        Some(Remedy::SetTos { setting, tos: fabric.usual_dscp(choices, self.intent)?.tos() })
+    }
+
+    fn marking_fault(&self, emission: &Emission, sender: &Sender) -> Option<Notice> {
+        let (id, port) = (sender.port, self.port(sender.port));
+        let far_line = || self.port(self.network.peer(id)?).protecting_line();
+        if let MarkingStep::NotLossless(priority) = emission.step {
+            return self.not_lossless(sender, priority);
+        }
+        let Marking { sender: who, setting, tos, at, .. } = sender.marking?;
+        let notice = match emission.step {
+            MarkingStep::TosIsDscp => {
+                let (sent, meant) = (tos.dscp(), Dscp::new(tos.get().into())?);
+                let message = text!(
+                    "{tos} is a DSCP, but this setting takes a ToS byte, so RoCE leaves with DSCP {sent} and is dropped under load. DSCP {tos} is ToS {}.",
+                    meant.tos()
+                );
+                let notice = fault(Rule::TosIsDscp, setting, message, at.says(text!("sends DSCP {sent}")));
+                return Some(
+                    notice
+                        .citing(far_line().or(port.pfc_line()))
+                        .fixed_by(Remedy::SetTos { setting, tos: meant.tos() }),
+                );
+            }
+            MarkingStep::Unset => {
+                let message = "PFC is on, but nothing shown marks RoCE, so it travels on priority 0 and is dropped under load unless every application sets its own class.";
+                fault(Rule::MarkingUnset, "marking", message, at.says(text!("{who} traffic is unmarked")))
+            }
+            MarkingStep::Partial => {
+                let marked = port.nic.as_ref()?.markings.iter().filter(|other| !other.is_default);
+                let message = text!(
+                    "Other senders are marked, but {who} traffic is not, so it travels on priority 0 and is dropped under load."
+                );
+                fault(Rule::MarkingPartial, "marking", message, at.says(text!("{who} traffic is unmarked")))
+                    .citing(marked.map(|other| other.at.says(text!("marks only {} traffic", other.sender))))
+            }
+            _ => return None,
+        };
+        Some(notice.citing(port.pfc_line()).fixed_by(self.right_tos(id, setting)))
+    }
+
+    fn not_lossless(&self, sender: &Sender, priority: Priority) -> Option<Notice> {
+        let (port, fabric) = (self.port(sender.port), self.flow.fabric_of(sender.port)?);
+        let nic = port.nic.as_ref()?;
+        let dscp = sender.marking.map(|marking| marking.tos.dscp()).or(self.intent.dscp.get()).unwrap_or(Dscp::ZERO);
+        let paused = port.paused_priorities().get()?;
+        let by_dscp = nic.trusts_dscp.is(true);
+        let marked = Some(sender.marked_at?.says(text!("sends DSCP {dscp}")));
+        let mapping = if by_dscp {
+            port.classify(dscp, None, None).and_then(Classified::entry).map(|entry| entry.at)
+        } else {
+            sender.marking.and_then(|marking| marking.priority.origin())
+        };
+        let mapped = mapping
+            .filter(|at| Some(*at) != sender.marked_at)
+            .map(|at| at.says(text!("puts it on priority {priority}")));
+        let pfc = port.pfc_line();
+        // Whichever of the three settings the rest of the fabric contradicts is the likeliest culprit.
+        let support = |priorities| fabric.support_for_priorities(priorities, self.intent);
+        let dscp_is_right = fabric.switch_dscps.contains(dscp) || self.intent.dscp.is(dscp);
+        let (lines, remedy) = match paused.first() {
+            _ if support(PrioritySet::of(priority)) >= support(paused)
+                && (dscp_is_right || fabric.switch_dscps.is_empty() && priority != Priority::ZERO) =>
+            {
+                ([pfc, marked, mapped], Some(Remedy::PausePriority { class: priority.into(), priority }))
+            }
+            Some(right) if dscp_is_right && by_dscp => {
+                ([mapped, marked, pfc], Some(Remedy::MapDscp { dscp, class: right.into() }))
+            }
+            _ if by_dscp => {
+                ([marked, mapped, pfc], sender.marking.and_then(|marking| self.right_tos(sender.port, marking.setting)))
+            }
+            _ => ([mapped, marked, pfc], None),
+        };
+        let mut lines = lines.into_iter().flatten();
+        let message = text!(
+            "RoCE leaves this NIC on priority {priority}, but the NIC has PFC only on priority {paused}, so nothing pauses it and it is dropped under load."
+        );
+        Some(fault(Rule::MarkingNotLossless, "marking", message, lines.next()?).citing(lines).fixed_by(remedy))
+    }
+
+    /// What works, but is not what `[intent]` says. Any error on a device explains it better.
+    pub(super) fn intended_values(&mut self) {
+        let in_error = |record: &&super::Record| record.severity == Severity::Error;
+        let explained: rustc_hash::FxHashSet<_> =
+            self.records.iter().filter(in_error).flat_map(|record| [record.port, record.peer]).flatten().collect();
+        for emission in self.flow.emissions.iter().filter(|emission| emission.step == MarkingStep::Known) {
+            let sender = self.flow.sender(emission.sender);
+            let (Some(marking), Some(packet)) =
+                (sender.marking, self.flow.candidates.get(&emission.stream.packets).first())
+            else {
+                continue;
+            };
+            let by_dscp = self
+                .intent
+                .dscp
+                .known()
+                .filter(|(dscp, _)| *dscp != packet.dscp)
+                .map(|(dscp, at)| (text!("DSCP {}", packet.dscp), text!("DSCP {dscp}"), at));
+            let sent_pcp = packet.pcp.filter(|_| packet.class.is_some());
+            let by_pcp = self
+                .intent
+                .pcp
+                .known()
+                .zip(sent_pcp)
+                .filter(|((pcp, _), sent)| pcp != sent)
+                .map(|((pcp, at), sent)| (text!("PCP {sent}"), text!("PCP {pcp}"), at));
+            if let Some((sent, meant, at)) =
+                by_dscp.or(by_pcp).filter(|_| !explained.contains(&sender.port) && !marking.is_default)
+            {
+                let message = text!(
+                    "This host marks RoCE with {sent} and the site intends {meant}, so any device set up to the plan alone will drop it under load."
+                );
+                let remedy =
+                    self.intent.dscp.get().map(|dscp| Remedy::SetTos { setting: marking.setting, tos: dscp.tos() });
+                let notice = fault(Rule::IntentMismatch, "intent", message, marking.at.says(text!("sends {sent}")));
+                self.blame(sender.port, None, notice.citing([at.says(text!("intends {meant}"))]).fixed_by(remedy));
+            }
+        }
+        let Some((meant, meant_at)) = self.intent.priority.known() else { return };
+        for hop in self.flow.hops.iter().filter(|hop| {
+            hop.is_certain() && hop.crossing.outcome >= Outcome::Unproven && hop.crossing.priority.is_some()
+        }) {
+            let ends = [
+                (
+                    hop.from.filter(|from| !self.network.is_switch(*from)),
+                    hop.crossing.packet.and_then(|packet| packet.class),
+                ),
+                (hop.to, hop.crossing.class),
+            ];
+            for (id, class) in
+                ends.into_iter().filter_map(|(id, class)| id.zip(class)).filter(|(id, _)| !explained.contains(id))
+            {
+                let pauses = self.port(id).class(class).and_then(|class| class.pauses.known());
+                if let Some((pauses, at)) = pauses.filter(|(pauses, _)| !pauses.contains(meant) && !pauses.is_empty()) {
+                    let message = text!(
+                        "RoCE is paused on priority {pauses} here and the site intends {meant}, so any device set up to the plan alone will ignore the pauses."
+                    );
+                    let notice =
+                        fault(Rule::IntentMismatch, "intent", message, at.says(text!("pauses priority {pauses}")));
+                    self.blame(id, None, notice.citing([meant_at.says(text!("intends priority {meant}"))]));
+                }
+            }
+        }
+    }
+}

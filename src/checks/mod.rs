@@ -1,0 +1,101 @@
+//! Small functions from the model and the hops to records. Nothing here knows a vendor's syntax.
+
+mod drift;
+mod gaps;
+mod hosts;
+mod lossless;
+mod marking;
+mod mtu;
+mod ports;
+mod queues;
+mod silence;
+mod site;
+
+pub use gaps::{Gap, gaps};
+
+use crate::config::Intent;
+use crate::flow::{Flow, Hop, Reach};
+use crate::model::{Location, Notice, Port, Scope, Text};
+use crate::rules::{Rule, Severity};
+use crate::topology::{DeviceId, Network, PortId};
+
+/// One port's share of a finding.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub notice: Notice,
+    pub severity: Severity,
+    /// The culprit.
+    pub device: Option<DeviceId>,
+    pub port: Option<PortId>,
+    /// The other end that disagrees with it.
+    pub peer: Option<PortId>,
+}
+
+struct Checker<'a> {
+    network: &'a Network,
+    flow: &'a Flow,
+    intent: &'a Intent,
+    records: Vec<Record>,
+}
+
+/// In the order of the steps, since later checks look at what earlier ones found.
+pub fn run(network: &Network, flow: &Flow) -> Vec<Record> {
+    let mut checker = Checker { network, flow, intent: &network.site.config.intent, records: Vec::new() };
+    checker.markings();
+    checker.hosts();
+    checker.ports();
+    checker.lossless_steps();
+    checker.intended_values();
+    checker.packet_sizes();
+    checker.queues();
+    checker.drift();
+    checker.site();
+    silence::silence(checker.records)
+}
+
+/// Starts a finding. `cause` names what is at fault, and stays the same when lines or ports change.
+fn fault(rule: Rule, cause: impl Into<Text>, message: impl Into<Text>, culprit: Location) -> Notice {
+    Notice::new(rule, Scope::Device, cause, message, culprit)
+}
+
+impl Notice {
+    /// Lowers an error to a warning where it is not certain to matter.
+    fn certain(self, is_certain: bool) -> Self {
+        if is_certain { self } else { self.with_severity(Severity::Warning) }
+    }
+}
+
+impl Hop {
+    fn is_certain(&self) -> bool {
+        !matches!(self.reach, Reach::OffPath | Reach::Plain)
+    }
+
+    /// The end that is not `port`.
+    fn other_end(&self, port: PortId) -> Option<PortId> {
+        if self.to == Some(port) { self.from } else { self.to }
+    }
+}
+
+impl<'a> Checker<'a> {
+    fn port(&self, id: PortId) -> &'a Port {
+        self.network.port(id)
+    }
+
+    fn record(&mut self, device: Option<DeviceId>, port: Option<PortId>, peer: Option<PortId>, notice: Notice) {
+        let severity = notice.severity.unwrap_or_else(|| notice.rule.severity());
+        self.records.push(Record { notice, severity, device, port, peer });
+    }
+
+    fn blame(&mut self, port: PortId, peer: Option<PortId>, notice: Notice) {
+        self.record(Some(port.device), Some(port), peer, notice);
+    }
+
+    /// The ports blamed for an error so far.
+    fn ports_in_error(&self) -> rustc_hash::FxHashSet<PortId> {
+        self.records
+            .iter()
+            .filter(|record| record.severity == Severity::Error)
+            .filter_map(|record| record.port)
+            .collect()
+    }
+}

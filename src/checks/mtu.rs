@@ -1,0 +1,231 @@
+//! Whether the largest RoCE packet fits everything on its way.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Checker, fault};
+use crate::flow::{Fabric, Hop, Reach};
+use crate::model::*;
+use crate::rules::Rule;
+use crate::topology::{Network, PortId};
+
+/// What a fix sets where no other port of the switch shows a better value.
+const JUMBO: Mtu = Mtu(9216);
+
+impl Hop {
+    /// The largest RoCE packet on this hop. Two NICs settle on the smaller of their RDMA MTUs.
+    pub fn packet_size(&self, network: &Network) -> Option<Mtu> {
+        let [from, to] = [self.from, self.to].map(|end| end.map(|end| network.port(end)));
+        let intended = network.site.config.intent.rdma_mtu.get();
+        let far_limit = match to {
+            Some(to) => to
+                .nic
+                .as_ref()
+                .and_then(|nic| nic.rdma_mtu.get().or(intended).or(from?.mtu.get().map(RdmaMtu::fitting))),
+            None => intended.or(from?.mtu.get().map(RdmaMtu::fitting)),
+        };
+        let size = self.stream.size?.min(far_limit.unwrap_or(RdmaMtu::LARGEST)).packet(self.stream.family);
+        let in_tunnel = self.stream.tunnelled
+            && [from, to].iter().all(|end| end.is_some_and(|port| port.nic.is_none() && port.is_routed()));
+        Some(if in_tunnel { size.in_vxlan() } else { size })
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn packet_sizes(&mut self) {
+        let mut too_small = FxHashSet::default();
+        for hop in self.flow.hops.iter().filter(|hop| hop.reach != Reach::Plain) {
+            let Some(size) = hop.packet_size(self.network) else { continue };
+            for id in [hop.to, hop.from].into_iter().flatten().filter(|id| self.network.is_switch(*id)) {
+                if let Some(notice) = self.port_too_small(hop, id, size) {
+                    too_small.insert(id);
+                    self.blame(id, hop.other_end(id), notice);
+                }
+            }
+            if let Some((id, notice)) = self.class_too_small(hop, size) {
+                self.blame(id, hop.from, notice);
+            }
+        }
+        for link in self
+            .network
+            .links
+            .iter()
+            .filter(|link| link.ends.iter().all(|end| self.flow.roles[*end].roce && !too_small.contains(end)))
+        {
+            self.unequal_ends(link.ends);
+        }
+        for fabric in &self.flow.fabrics {
+            self.gateways(fabric);
+            self.rdma_mtus(fabric);
+        }
+    }
+
+    fn size_line(&self, hop: &Hop, size: Mtu) -> Option<Location> {
+        let verb = if hop.stream.size_assumed { "allows" } else { "sends" };
+        let is_wrapped = hop.stream.size.is_some_and(|rdma| size > rdma.packet(hop.stream.family));
+        Some(
+            self.flow
+                .sender(hop.sender)
+                .sized_at?
+                .says(text!("{verb} packets of {size} bytes{}", if is_wrapped { " with VXLAN" } else { "" })),
+        )
+    }
+
+    /// The MTU that the switch's other ports use, if that is enough.
+    fn ample_mtu(&self, id: PortId, size: Mtu) -> Mtu {
+        let others = self.network.device(id.device).ports.iter().filter_map(|port| port.mtu.get());
+        others.max().filter(|largest| *largest >= size && largest.is_jumbo()).unwrap_or(JUMBO)
+    }
+
+    fn port_too_small(&self, hop: &Hop, id: PortId, size: Mtu) -> Option<Notice> {
+        let (mtu, at) = self.port(id).mtu.known().filter(|(mtu, _)| *mtu < size)?;
+        let message = text!(
+            "RoCE packets of {size} bytes do not fit this port's MTU of {mtu}. Small messages work and large ones are lost, so jobs hang or fail with retry errors."
+        );
+        let notice =
+            fault(Rule::MtuTooSmall, "port", message, at.says(mtu_label(mtu, at))).citing(self.size_line(hop, size));
+        Some(
+            notice
+                .fixed_by(Remedy::SetMtu(self.ample_mtu(id, size)))
+                .certain(hop.is_certain() && !hop.stream.size_assumed),
+        )
+    }
+
+    fn class_too_small(&self, hop: &Hop, size: Mtu) -> Option<(PortId, Notice)> {
+        let (id, class_id) = hop.to.zip(hop.crossing.class)?;
+        let port = self.port(id);
+        let too_small = |class: ClassId| port.class(class)?.mtu?.known().filter(|(mtu, _)| *mtu < size);
+        let (mtu, at) = too_small(class_id)?;
+        if self
+            .flow
+            .candidates
+            .get(&hop.crossing.next.packets)
+            .iter()
+            .any(|packet| packet.class.and_then(too_small).is_none())
+        {
+            return None;
+        }
+        let message = text!(
+            "RoCE packets of {size} bytes do not fit the no-drop class's own MTU of {mtu}, whatever the port allows. Small messages and unmarked jumbo pings work, and large messages are lost."
+        );
+        let is_forgotten = !at.is_written() && port.mtu.get().is_some_and(Mtu::is_jumbo);
+        let notice =
+            fault(Rule::ClassMtuTooSmall, port.class(class_id)?.handle.cause(), message, at.says(mtu_label(mtu, at)))
+                .citing(self.size_line(hop, size));
+        let remedy = Remedy::SetClassMtu { class: class_id, mtu: self.ample_mtu(id, size) };
+        Some((id, notice.fixed_by(remedy).certain(hop.is_certain() && (!hop.stream.size_assumed || is_forgotten))))
+    }
+
+    fn unequal_ends(&mut self, ends: [PortId; 2]) -> Option<()> {
+        let [a, b] = ends.map(|id| self.port(id).mtu.known().map(|(mtu, at)| (mtu, id, at)));
+        let ((small, id, at), (large, far, far_at)) = (a?.min(b?), a?.max(b?));
+        let host =
+            if self.network.is_switch(far) { self.flow.fabric_of(id)?.largest_host_mtu? } else { (large, far_at) };
+        if small < large && small < host.0 && self.network.is_switch(id) && self.port(id).role == PortRole::Data {
+            let message = text!(
+                "RoCE fits this port's MTU of {small}, but hosts send other IP packets of up to {} bytes, and those are lost.",
+                host.0
+            );
+            let notice = fault(Rule::MtuMismatch, "port", message, at.says(mtu_label(small, at)))
+                .citing([far_at.says(mtu_label(large, far_at)), host.1.says(mtu_label(host.0, host.1))]);
+            self.blame(id, Some(far), notice.fixed_by(Remedy::SetMtu(self.ample_mtu(id, large))));
+        }
+        Some(())
+    }
+
+    /// A VLAN's routed interface matters only as the gateway of a NIC with a peer in another subnet.
+    fn gateways(&mut self, fabric: &Fabric) {
+        let mut gateways: FxHashMap<Address, Vec<_>> = FxHashMap::default();
+        for device in &fabric.devices {
+            for gateway in self.network.device(*device).gateways.iter().filter(|gateway| {
+                gateway.mtu.get().is_some_and(|mtu| mtu < RdmaMtu::LARGEST.packet(Some(IpFamily::V6)))
+            }) {
+                gateway
+                    .addresses
+                    .iter()
+                    .for_each(|address| gateways.entry(address.subnet()).or_default().push((*device, gateway)));
+            }
+        }
+        for id in fabric.nics.iter().copied().filter(|_| !gateways.is_empty()) {
+            let port = self.port(id);
+            let (Some(nic), Some(peer), [(address, _)]) = (&port.nic, self.network.peer(id), &port.addresses[..])
+            else {
+                continue;
+            };
+            let Some((rdma_mtu, sized_at)) =
+                nic.rdma_mtu.or(self.intent.rdma_mtu).known().filter(|_| fabric.is_routed(id, port))
+            else {
+                continue;
+            };
+            let size = rdma_mtu.packet(Some(address.family()));
+            for (device, gateway) in gateways.get(&address.subnet()).into_iter().flatten() {
+                let Some((mtu, at)) = gateway.mtu.known().filter(|(mtu, _)| *mtu < size) else { continue };
+                let message = text!(
+                    "RoCE to and from other subnets is routed through {}, and packets of {size} bytes do not fit its MTU of {mtu}. Small messages work and large ones are lost.",
+                    gateway.name
+                );
+                let notice = fault(Rule::MtuTooSmall, gateway.name, message, at.says(mtu_label(mtu, at)))
+                    .citing([sized_at.says(text!("sends packets of {size} bytes"))]);
+                let notice =
+                    notice.fixed_by(Remedy::SetGatewayMtu { gateway: gateway.name, mtu: self.ample_mtu(peer, size) });
+                self.record(Some(*device), Some(peer).filter(|peer| peer.device == *device), Some(id), notice);
+            }
+        }
+    }
+
+    fn rdma_mtus(&mut self, fabric: &Fabric) {
+        let network = self.network;
+        let sized = || {
+            fabric
+                .nics
+                .iter()
+                .filter_map(|id| network.port(*id).nic.as_ref()?.rdma_mtu.known().map(|(mtu, at)| (*id, mtu, at)))
+        };
+        let mut votes: FxHashMap<RdmaMtu, usize> = FxHashMap::default();
+        sized().for_each(|(_, mtu, _)| *votes.entry(mtu).or_default() += 1);
+        let Some((usual, _)) =
+            votes.into_iter().max_by_key(|(mtu, count)| (self.intent.rdma_mtu.is(*mtu), *count, *mtu))
+        else {
+            return;
+        };
+        for (id, mtu, at) in sized() {
+            let own = at.says(text!("RDMA MTU {mtu}"));
+            let other = (mtu != usual)
+                .then(|| sized().find(|(other, mtu, _)| *mtu == usual && other.device != id.device))
+                .flatten();
+            let switch_mtu = network
+                .peer(id)
+                .filter(|peer| network.is_switch(*peer))
+                .and_then(|peer| network.port(peer).mtu.known());
+            if let Some((other, _, other_at)) = other {
+                let message = text!(
+                    "This NIC's RDMA MTU is {mtu} and its peers' is {usual}. Connections that negotiate run at the smaller size, and those that do not fail."
+                );
+                let fits_switch = |right: &Mtu| switch_mtu.is_none_or(|(limit, _)| *right <= limit);
+                let remedy = network.port(other).mtu.get().filter(fits_switch).map(Remedy::SetMtu);
+                self.blame(
+                    id,
+                    None,
+                    fault(Rule::RdmaMtuMismatch, "rdma mtu", message, own)
+                        .citing([other_at.says(text!("RDMA MTU {usual}"))])
+                        .fixed_by(remedy),
+                );
+            } else if let Some((jumbo, jumbo_at)) = switch_mtu
+                .filter(|(jumbo, _)| jumbo.is_jumbo() && mtu < RdmaMtu::LARGEST && !self.intent.rdma_mtu.is(mtu))
+            {
+                let message = text!(
+                    "This NIC's MTU limits RoCE to {mtu}-byte payloads, though its switch port could carry 4096. That needs an IP MTU of 4192 or more."
+                );
+                self.blame(
+                    id,
+                    None,
+                    fault(Rule::RdmaMtuReduced, "rdma mtu", message, own)
+                        .citing([jumbo_at.says(mtu_label(jumbo, jumbo_at))]),
+                );
+            }
+        }
+    }
+}
+
+fn mtu_label(mtu: Mtu, at: Origin) -> Text {
+    if at.basis == Basis::Default { text!("no MTU set, so {mtu}") } else { text!("MTU {mtu}") }
+}

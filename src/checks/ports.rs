@@ -1,0 +1,278 @@
+//! Faults that one port shows by itself, whatever traffic reaches it.
+
+use rustc_hash::FxHashMap;
+
+use super::{Checker, fault};
+use crate::config::RoceMode;
+use crate::flow::{Fabric, Outcome, Regime};
+use crate::model::*;
+use crate::rules::{Rule, Severity};
+use crate::topology::{DeviceId, PortId};
+
+impl Checker<'_> {
+    pub(super) fn ports(&mut self) {
+        for (id, port) in self.network.site.ports().filter(|(id, _)| self.flow.roles[*id].roce) {
+            let peer = self.network.peer(id);
+            self.both_kinds_of_pause(port).into_iter().for_each(|notice| self.blame(id, None, notice));
+            let far_pauses = peer.is_none_or(|peer| self.port(peer).uses_link_pause());
+            let expects_pfc = self.flow.fabric_of(id).is_some_and(|fabric| fabric.regime == Regime::Pfc)
+                && !(port.uses_link_pause() && far_pauses);
+            if expects_pfc && port.nic.is_none() && port.role == PortRole::Data {
+                self.switch_port(id, port);
+            }
+        }
+        for device in self.network.site.device_ids().filter(|id| self.network.device(*id).is_switch()) {
+            self.peer_link(device);
+            self.left_out(device);
+        }
+        self.flow.fabrics.iter().for_each(|fabric| self.no_flow_control(fabric));
+        if let Some(at) = self
+            .intent
+            .mode
+            .origin_if(RoceMode::Lossless)
+            .filter(|_| self.flow.fabrics.is_empty() && !self.network.site.devices.is_empty())
+        {
+            let message = "The site is meant to be lossless, but no port or NIC is set up for RoCE.";
+            let is_all_shown = self.network.site.devices.iter().all(|device| device.complete || !device.is_switch());
+            self.record(
+                None,
+                None,
+                None,
+                fault(Rule::NoFlowControl, "intent", message, at.says("intends lossless"))
+                    .with_severity(if is_all_shown { Severity::Error } else { Severity::Warning }),
+            );
+        }
+    }
+
+    fn both_kinds_of_pause(&self, port: &Port) -> Option<Notice> {
+        let (pause_at, pfc_at) = port.link_pause_line().zip(port.pfc.origin_if(Pfc::On))?;
+        let message = "Link pause and PFC are both on, and a port runs only one. Where link pause wins, congestion stops all traffic on the link and PFC frames are ignored.";
+        let notice = fault(Rule::PauseConflict, "link pause", message, pause_at.says("link pause on"));
+        Some(notice.citing([pfc_at.says("PFC on")]).fixed_by(Remedy::ReplaceLinkPause(None)))
+    }
+
+    fn switch_port(&mut self, id: PortId, port: &Port) {
+        let role = self.flow.roles[id];
+        let peer = self.network.peer(id);
+        if port.lacks_classifier() && !port.is_lossless(ClassId::ZERO) {
+            self.blame(id, peer, self.classifier_missing(id).certain(role.carries));
+            if role.carries {
+                return;
+            }
+        }
+        let is_off_path = !role.carries && !role.edge;
+        match port.pfc.known() {
+            // Output says "off" of an unplugged port too.
+            Some((Pfc::Off, at)) if port.lossless_class().is_some() && port.link_pause_line().is_none() => {
+                let is_certain = !is_off_path && (at.basis != Basis::Observed || peer.is_some());
+                self.blame(id, peer, self.pfc_off(id, peer).certain(is_certain));
+            }
+            Some((Pfc::Auto, at)) if port.link_pause_line().is_none() => {
+                self.blame(id, peer, self.pfc_auto(port, at, peer, is_off_path))
+            }
+            _ => {}
+        }
+        if let Some((state @ (Watchdog::Off | Watchdog::Partial), at)) = port
+            .watchdog
+            .known()
+            .filter(|_| port.uses_pfc() || port.pfc.is(Pfc::Auto) && port.lossless_class().is_some())
+        {
+            let notice = match state {
+                Watchdog::Partial => {
+                    let message = "The PFC watchdog is on only globally or only on the port, and it needs both, so a NIC that is stuck pausing can stall the fabric.";
+                    fault(Rule::PfcWatchdogOff, "watchdog", message, at.says("no watchdog here"))
+                        .with_severity(Severity::Warning)
+                }
+                _ => fault(
+                    Rule::PfcWatchdogOff,
+                    "watchdog",
+                    "There is no PFC watchdog, so a NIC that is stuck pausing can stall the fabric.",
+                    at.says("no watchdog"),
+                ),
+            };
+            self.blame(id, None, notice.fixed_by(Remedy::EnableWatchdog));
+        }
+    }
+
+    pub(super) fn classifier_missing(&self, id: PortId) -> Notice {
+        let (port, device) = (self.port(id), self.network.device(id.device));
+        let message = "Nothing classifies what arrives on this port, so RoCE joins the default queue, where nothing pauses it and it is dropped under load.";
+        let notice = fault(
+            Rule::ClassifierMissing,
+            "classifier",
+            message,
+            port.classifier.origin().unwrap_or(port.at).says("no classifier"),
+        );
+        let sibling = device
+            .ports
+            .iter()
+            .filter(|other| other.lossless_class().is_some())
+            .find_map(|other| other.classifier.origin().zip(other.classifier()));
+        let reaches_lossless = |classifier: &&std::sync::Arc<Classifier>| {
+            classifier.entries.iter().any(|entry| entry.class.get().is_some_and(|class| port.is_lossless(class)))
+        };
+        let name = sibling.map(|(_, classifier)| classifier.name).or(device
+            .classifiers
+            .iter()
+            .find(reaches_lossless)
+            .map(|classifier| classifier.name));
+        let dormant = port.dormant_profile.map(|profile| profile.at.says("has the classifier, but is not enabled"));
+        let member = port.bundle.map(|_| port.at.says("a member"));
+        notice
+            .citing(dormant.or(sibling.map(|(at, _)| at.says("another port has one"))))
+            .citing(member)
+            .fixed_by(name.map(Remedy::AttachClassifier))
+    }
+
+    pub(super) fn pfc_off(&self, id: PortId, peer: Option<PortId>) -> Notice {
+        let (port, far) = (self.port(id), peer.map(|peer| self.port(peer)));
+        let off = port
+            .pfc
+            .origin_if(Pfc::Off)
+            .map(|at| at.says("PFC off"))
+            .or(port.link_pause_line().map(|at| at.says("link pause in place of PFC")));
+        let on = far.filter(|far| far.uses_pfc()).and_then(|far| {
+            if far.nic.is_some() { far.pfc_line() } else { far.pfc.origin().map(|at| at.says("PFC on")) }
+        });
+        let expects = || port.class(port.lossless_class()?)?.pauses.origin().map(|at| at.says("RoCE's class needs it"));
+        let priority = far
+            .and_then(|far| far.class(far.lossless_class()?)?.pauses.get()?.first())
+            .or(self.flow.fabric_of(id).and_then(|fabric| fabric.usual_priority(self.intent)));
+        let message = "PFC is off on this port, so it neither sends nor obeys pause frames, and RoCE is dropped whenever a buffer on the link fills.";
+        let remedy = if port.link_pause_line().is_some() {
+            Remedy::ReplaceLinkPause(priority)
+        } else {
+            Remedy::EnablePfc(priority)
+        };
+        // A port that is told to run PFC and does not has a cause that no command here removes.
+        let is_mystery = port.pfc.origin().is_some_and(|at| at.basis == Basis::Observed && !at.text.contains("Auto"));
+        fault(Rule::PfcOff, "pfc", message, off.or(port.pfc_line()).unwrap_or(port.at.says("PFC off")))
+            .citing(on.or_else(expects))
+            .fixed_by((!is_mystery).then_some(remedy))
+    }
+
+    pub(super) fn pfc_auto(&self, port: &Port, at: Origin, peer: Option<PortId>, is_off_path: bool) -> Notice {
+        let own = port.negotiates.origin_if(false).map(|at| at.says("LLDP, which carries DCBX, is off"));
+        let far =
+            peer.and_then(|peer| self.port(peer).negotiates.origin_if(false)).map(|at| at.says("does not negotiate"));
+        let waits = at.says("PFC waits for DCBX");
+        let notice = match own.or(far) {
+            Some(why) => {
+                let message = "PFC on this port waits for a DCBX negotiation that cannot succeed, so it stays off and RoCE is dropped under load.";
+                fault(Rule::PfcAuto, "pfc", message, waits)
+                    .citing([why])
+                    .with_severity(Severity::Error)
+                    .certain(!is_off_path)
+            }
+            None => fault(
+                Rule::PfcAuto,
+                "pfc",
+                "PFC on this port waits for a DCBX negotiation. If that fails, PFC stays off without a word and RoCE is dropped under load.",
+                waits,
+            ),
+        };
+        notice.fixed_by(Remedy::EnablePfc(None))
+    }
+
+    fn peer_link(&mut self, device: DeviceId) {
+        let ports = self.network.site.ports_of(device);
+        let members = ports.clone().filter(|(_, port)| port.role == PortRole::PeerLink && !port.down);
+        let model = || {
+            ports
+                .clone()
+                .find(|(id, port)| self.flow.roles[*id].edge && port.uses_pfc() && port.lossless_class().is_some())
+        };
+        for (id, port) in members {
+            let Some(classifier) = model().and_then(|(_, model)| model.classifier()) else { return };
+            let (lacks, remedy) = match port.pfc.get() {
+                _ if port.lacks_classifier() => ("no classifier", Remedy::AttachClassifier(classifier.name)),
+                Some(Pfc::Off | Pfc::Auto) => ("PFC not forced on", Remedy::EnablePfc(None)),
+                _ => continue,
+            };
+            let message = "The peer-link is not lossless. RoCE crosses it after a link fails, or between hosts that each hang on one switch, and is then dropped under load.";
+            self.blame(
+                id,
+                None,
+                fault(
+                    Rule::PeerLinkLossy,
+                    "peer-link",
+                    message,
+                    port.bundle.map_or(port.at, |bundle| bundle.at).says(lacks),
+                )
+                .fixed_by(remedy),
+            );
+        }
+    }
+
+    fn left_out(&mut self, device: DeviceId) {
+        let mut vlans: FxHashMap<VlanId, (usize, Option<&Port>, Vec<PortId>)> = FxHashMap::default();
+        for (id, port) in
+            self.network.site.ports_of(device).filter(|(id, port)| !port.down && !self.flow.roles[*id].declared_off)
+        {
+            let Some(Mode::Access(vlan)) = port.mode.value() else { continue };
+            let (count, example, others) = vlans.entry(*vlan).or_default();
+            if port.is_set_up_for_roce() {
+                (*count, *example) = (*count + 1, example.or(Some(port)));
+            } else if !self.flow.roles[id].roce && port.lacks_classifier() {
+                others.push(id);
+            }
+        }
+        let mut vlans: Vec<_> = vlans.into_iter().filter(|(_, (count, _, others))| *count > others.len()).collect();
+        vlans.sort_by_key(|(vlan, _)| *vlan);
+        for (vlan, id, example) in vlans
+            .iter()
+            .flat_map(|(vlan, (_, example, others))| others.iter().filter_map(move |id| Some((vlan, *id, (*example)?))))
+        {
+            let message = text!(
+                "Most ports in VLAN {vlan} are set up for RoCE and this one is not, so RoCE to or from a host on it is dropped under load."
+            );
+            let notice =
+                fault(Rule::PortLeftOut, text!("vlan {vlan}"), message, self.port(id).at.says("no RoCE settings"));
+            self.blame(
+                id,
+                None,
+                notice
+                    .citing([example.at.says("a RoCE port in the same VLAN")])
+                    .fixed_by(example.classifier().map(|found| Remedy::AttachClassifier(found.name))),
+            );
+        }
+    }
+
+    fn no_flow_control(&mut self, fabric: &Fabric) {
+        let is_meant = self.intent.is_lossless();
+        if fabric.regime != Regime::Lossy || self.intent.mode.is(RoceMode::Lossy) || fabric.nics.is_empty() && !is_meant
+        {
+            return;
+        }
+        let ports = || fabric.nics.iter().chain(&fabric.ports).copied();
+        let is_unproven = |hop: &crate::flow::Hop| {
+            hop.crossing.outcome == Outcome::Unproven
+                && hop
+                    .to
+                    .or(hop.from)
+                    .and_then(|end| self.flow.fabric_of(end))
+                    .is_some_and(|own| std::ptr::eq(own, fabric))
+        };
+        let is_shown_off = |id: PortId| {
+            self.port(id).pfc.get().is_some()
+                && (self.network.peer(id).is_some() || self.port(id).link_pause.is(LinkPause::Off))
+        };
+        if !is_meant && (!ports().all(is_shown_off) || self.flow.hops.iter().any(is_unproven)) {
+            return;
+        }
+        let message = "Neither PFC nor link pause is in effect anywhere, so RoCE is dropped when a buffer fills and relies on congestion control and retransmission.";
+        let intended = self.intent.mode.origin().map(|at| at.says("intends lossless"));
+        for id in ports() {
+            let port = self.port(id);
+            let off = port
+                .pfc
+                .origin_if(Pfc::Off)
+                .map(|at| at.says("PFC off"))
+                .or(port.pfc_line())
+                .unwrap_or(port.at.says("no flow control"));
+            let notice =
+                fault(Rule::NoFlowControl, self.network.device(fabric.devices[0]).name, message, off).citing(intended);
+            self.record(None, Some(id), None, if is_meant { notice.with_severity(Severity::Error) } else { notice });
+        }
+    }
+}

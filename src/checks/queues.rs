@@ -1,0 +1,221 @@
+//! What happens to RoCE under congestion: ECN, CNPs, bandwidth and buffers.
+
+use super::{Checker, fault};
+use crate::flow::{Hop, Outcome, Packet, Reach};
+use crate::model::*;
+use crate::rules::{Rule, Severity};
+use crate::topology::PortId;
+
+impl Checker<'_> {
+    pub(super) fn queues(&mut self) {
+        for hop in self.flow.hops.iter().filter(|hop| hop.is_certain() && !hop.crossing.next.is_lost()) {
+            let Some(packet) = hop.crossing.packet else { continue };
+            // The first hop's receiver also sends RoCE back, and no later hop says so of a guessed port.
+            let guessed = hop.to.zip(hop.crossing.class).filter(|_| hop.reach == Reach::Guessed);
+            for (id, class) in hop.from.zip(packet.class).into_iter().chain(guessed) {
+                let agrees = |other: &Packet| {
+                    other.class.is_none_or(|other| {
+                        self.port(id).queue(other).map(|queue| queue.congestion.get())
+                            == self.port(id).queue(class).map(|queue| queue.congestion.get())
+                    })
+                };
+                if hop.from != Some(id) || self.flow.candidates.get(&hop.stream.packets).iter().all(agrees) {
+                    self.egress(hop, id, class);
+                }
+            }
+            if let Some((id, class)) = hop.to.zip(hop.crossing.class) {
+                let notices = [self.policer(hop, id, packet), self.default_traffic(id, class, packet)];
+                notices.into_iter().flatten().for_each(|notice| self.blame(id, None, notice));
+                if let Some((culprit, notice)) = self.cnp(hop, id, class) {
+                    self.blame(culprit, None, notice);
+                }
+            }
+        }
+        for emission in &self.flow.emissions {
+            let id = self.flow.sender(emission.sender).port;
+            let packet =
+                self.flow.candidates.get(&emission.stream.packets).first().filter(|_| !self.network.is_switch(id));
+            if let Some(class) = packet.and_then(|packet| packet.class) {
+                self.ecn(id, class)
+                    .into_iter()
+                    .chain(self.starved(id, class))
+                    .chain(self.nic_sharing(id, class))
+                    .chain(self.nic_buffer(id, class))
+                    .for_each(|notice| self.blame(id, None, notice));
+            }
+        }
+    }
+
+    fn egress(&mut self, hop: &Hop, id: PortId, class: ClassId) {
+        if self.network.is_switch(id) {
+            let is_lossless = self.port(id).is_lossless(class) || hop.crossing.outcome == Outcome::LinkPause;
+            let congestion = self.drops(id, class).filter(|_| is_lossless).or_else(|| self.ecn(id, class));
+            congestion.into_iter().chain(self.starved(id, class)).for_each(|notice| self.blame(id, None, notice));
+        }
+    }
+
+    fn drops(&self, id: PortId, class: ClassId) -> Option<Notice> {
+        let queue = self.port(id).queue(class)?;
+        let at = queue.congestion.origin_if(Congestion::Drops)?;
+        let message = "Without ECN, early detection drops packets from RoCE's lossless queue instead of marking them, before PFC can pause anything.";
+        let lossless = self
+            .port(id)
+            .class(class)
+            .filter(|class| class.is_lossless())
+            .and_then(|class| class.pauses.origin())
+            .map(|at| at.says("meant to be lossless"));
+        Some(
+            fault(Rule::LosslessDropAction, queue.handle.cause(), message, at.says("drops, as it has no ECN"))
+                .citing(lossless)
+                .fixed_by(Remedy::EnableEcn(class)),
+        )
+    }
+
+    fn ecn(&self, id: PortId, class: ClassId) -> Option<Notice> {
+        let port = self.port(id);
+        let queue = port.queue(class).filter(|queue| !queue.marks())?;
+        let at = queue.congestion.origin()?;
+        let notice = match port.nic {
+            Some(_) => {
+                let message = text!(
+                    "This NIC has ECN off on priority {class}, so it does not slow down when switches mark congestion."
+                );
+                fault(Rule::EcnOff, "ecn", message, at.says(text!("ECN off on priority {class}")))
+            }
+            None => {
+                let message = "RoCE's queue never marks packets with ECN, so senders do not slow down, and congestion ends in pauses that spread or in drops.";
+                fault(Rule::EcnOff, queue.handle.cause(), message, at.says(text!("no ECN on queue {}", queue.number)))
+            }
+        };
+        Some(notice.fixed_by(Remedy::EnableEcn(class)))
+    }
+
+    fn starved(&self, id: PortId, class: ClassId) -> Option<Notice> {
+        let queue = self.port(id).queue(class)?;
+        let at = queue.scheduler.origin_if(Scheduler::Share(0)).filter(|at| at.is_written())?;
+        let message = "RoCE's queue has no share of the link and no priority, so any competing traffic starves it.";
+        Some(fault(Rule::QueueStarved, queue.handle.cause(), message, at.says("a share of 0%")))
+    }
+
+    fn policer(&self, hop: &Hop, id: PortId, packet: Packet) -> Option<Notice> {
+        let entry = hop.stream.classify(packet, self.port(id), false)?.entry()?;
+        let at = entry.effects.as_ref()?.policer.filter(|_| hop.crossing.outcome >= Outcome::Unproven)?;
+        let message = "A policer drops RoCE that exceeds its rate, whatever PFC does.";
+        Some(
+            fault(Rule::LosslessDropAction, text!("policer {}", entry.name), message, at.says("can drop"))
+                .certain(false),
+        )
+    }
+
+    fn default_traffic(&self, id: PortId, class: ClassId, packet: Packet) -> Option<Notice> {
+        let port = self.port(id);
+        let pauses = port
+            .class(class)?
+            .pauses
+            .get()
+            .filter(|pauses| port.nic.is_none() && !pauses.is_empty() && !pauses.contains(Priority::ZERO))?;
+        let unmarked = Header { dscp: Dscp::ZERO, pcp: Priority::ZERO, family: None, is_roce: false };
+        let at = port
+            .classifier()?
+            .classify(unmarked)
+            .entry()?
+            .class
+            .origin_if(class)
+            .filter(|_| packet.dscp != Dscp::ZERO || packet.pcp.is_some())?;
+        let message = text!(
+            "Unmarked traffic shares RoCE's lossless class. Its senders do not treat it as priority {pauses}, so it fills RoCE's buffer and is not paused."
+        );
+        Some(fault(Rule::LosslessClassShared, port.classifier()?.name, message, at.says("takes unmarked traffic too")))
+    }
+
+    fn cnp(&self, hop: &Hop, id: PortId, data_class: ClassId) -> Option<(PortId, Notice)> {
+        let port = self.port(id);
+        let marking_port = if port.nic.is_some() { self.port(hop.from?) } else { port };
+        let marking_class = if port.nic.is_some() { hop.crossing.packet?.class? } else { data_class };
+        marking_port.queue(marking_class).filter(|queue| queue.marks() && marking_port.nic.is_none())?;
+        let cnp = hop.crossing.next.cnp?;
+        let trouble = |dscp: Dscp| {
+            let classified = hop.stream.classify(
+                Packet { dscp, ..cnp },
+                port,
+                hop.from.is_some_and(|from| self.network.is_switch(from)),
+            )?;
+            let (class, entry) = classified.class().zip(classified.entry())?;
+            match port.is_lossless(class) && port.uses_pfc() {
+                true => Some((entry, "a class that PFC pauses")),
+                false => (class == ClassId::ZERO && port.nic.is_none()).then_some((entry, "the default class")),
+            }
+        };
+        let (entry, place) = trouble(cnp.dscp)?;
+        let sender = self.flow.sender(hop.sender);
+        let sent = sender.cnp_at.map(|at| at.says(text!("CNPs have DSCP {}", cnp.dscp)));
+        let lands = entry.at.says(text!("puts DSCP {} in {place}", cnp.dscp));
+        let assumed = if hop.stream.cnp_assumed { ", if they have the usual DSCP 48," } else { "" };
+        let message = text!(
+            "Congestion notifications{assumed} land in {place}, so they wait behind other traffic and senders slow down late."
+        );
+        let usual = self.intent.cnp_dscp.get().unwrap_or(Dscp::USUAL_CNP);
+        if let Some(sent) =
+            sent.filter(|_| cnp.dscp != usual && trouble(usual).is_none() && !self.network.is_switch(sender.port))
+        {
+            return Some((
+                sender.port,
+                fault(Rule::CnpUnprotected, "cnp", message, sent).citing([lands]).fixed_by(Remedy::SetCnpDscp(usual)),
+            ));
+        }
+        let notice = fault(Rule::CnpUnprotected, port.classifier()?.name, message, lands).citing(sent);
+        let strict = port
+            .queues
+            .iter()
+            .rposition(|queue| queue.scheduler.is(Scheduler::Strict))
+            .and_then(|class| ClassId::new(class as u64));
+        let remedy = strict
+            .filter(|class| port.nic.is_none() && !port.is_lossless(*class) && !hop.stream.cnp_assumed)
+            .map(|class| Remedy::MapDscp { dscp: cnp.dscp, class });
+        Some((id, if hop.stream.cnp_assumed { notice.with_severity(Severity::Note) } else { notice.fixed_by(remedy) }))
+    }
+
+    fn nic_sharing(&self, id: PortId, class: ClassId) -> Option<Notice> {
+        let port = self.port(id);
+        let mut lossy = Priority::all()
+            .map(ClassId::from)
+            .filter(|other| *other != class && (*other == ClassId::ZERO || !port.is_lossless(*other)));
+        let buffers =
+            port.nic.as_ref().filter(|_| class != ClassId::ZERO && port.is_lossless(class))?.buffers.of_priority;
+        let queue = port.queue(class)?;
+        let (other, what, at) = lossy.find_map(|other| {
+            let buffer = buffers
+                .known()
+                .filter(|(buffers, _)| buffers.get(other.index()) == buffers.get(class.index()))
+                .map(|(_, at)| (other, "receive buffer", at));
+            let same_queue =
+                port.queue(other).is_some_and(|own| own.number == queue.number && own.scheduler.value().is_some());
+            buffer.or(queue.scheduler.origin().filter(|_| same_queue).map(|at| (other, "traffic class", at)))
+        })?;
+        let message = text!(
+            "Priority {other} shares RoCE's {what} on this NIC, so its traffic can trigger RoCE's pauses or be held up by them."
+        );
+        Some(
+            fault(Rule::LosslessClassShared, "nic", message, at.says(text!("priorities {other} and {class} together")))
+                .citing(port.pfc_line()),
+        )
+    }
+
+    fn nic_buffer(&self, id: PortId, class: ClassId) -> Option<Notice> {
+        let port = self.port(id);
+        let nic = port.nic.as_ref().filter(|_| port.is_lossless(class))?;
+        let (sizes, at) = nic.buffers.bytes.known()?;
+        let size = *sizes.get(usize::from(*nic.buffers.of_priority.get()?.get(class.index())?))?;
+        let metres = self.network.link(id).and_then(|link| link.metres).max(nic.buffers.cable_m.get()).unwrap_or(0);
+        let needed =
+            Buffers::headroom(nic.speed_mbps.get().unwrap_or(0), metres, port.mtu.get().unwrap_or(Mtu::STANDARD));
+        let message = text!(
+            "RoCE's receive buffer holds {size} bytes, but about {needed} are still in flight after a pause at this speed over {metres} m, so packets are dropped despite PFC."
+        );
+        let speed = nic.speed_mbps.known().map(|(speed, at)| at.says(text!("{} Gb/s", speed / 1000)));
+        (u64::from(size) < needed).then(|| {
+            fault(Rule::BufferTooSmall, "buffer", message, at.says(text!("{size} bytes for priority {class}")))
+                .citing(speed)
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! One cause, one finding: drops the records that another one explains.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Record;
+use crate::model::{Location, Text};
+use crate::rules::{Rule, Severity};
+
+fn line(location: &Location) -> Option<(Text, u32)> {
+    location.origin.is_written().then_some((location.origin.path, location.origin.line))
+}
+
+fn culprit_line(record: &Record) -> Option<(Text, u32)> {
+    line(record.notice.locations.first()?)
+}
+
+pub fn silence(mut records: Vec<Record>) -> Vec<Record> {
+    let mut errors: FxHashMap<(Text, u32), Rule> = FxHashMap::default();
+    let mut troubled_ports = FxHashSet::default();
+    for record in records.iter().filter(|record| !matches!(record.notice.rule, Rule::PeerDrift | Rule::SitePolicy)) {
+        troubled_ports.extend(record.port.filter(|_| record.severity > Severity::Note));
+        if let Some(line) = culprit_line(record).filter(|_| record.severity == Severity::Error) {
+            let rule = errors.entry(line).or_insert(record.notice.rule);
+            *rule = record.notice.rule.min(*rule);
+        }
+    }
+    records.retain(|record| {
+        let rule = record.notice.rule;
+        let is_explained = |line: (Text, u32)| errors.get(&line).is_some_and(|first| *first != rule);
+        match rule {
+            // These are about the input, or about the site's own standard, whatever else is wrong.
+            Rule::DuplicateDevice
+            | Rule::InvalidSetting
+            | Rule::UndefinedReference
+            | Rule::UnreadLine
+            | Rule::FirmwarePending => true,
+            Rule::PeerDrift => {
+                !record.notice.locations.iter().filter_map(line).any(is_explained)
+                    && ![record.port, record.peer].iter().flatten().any(|port| troubled_ports.contains(port))
+            }
+            Rule::MarkingOverridden | Rule::GroupPriorityDiffer => {
+                !record.notice.locations.iter().filter_map(line).any(is_explained)
+            }
+            _ => !culprit_line(record).is_some_and(is_explained),
+        }
+    });
+    records
+}

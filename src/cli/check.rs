@@ -1,0 +1,67 @@
+//! `rocelint check`.
+
+use clap::{Args, ValueEnum};
+
+use super::Status;
+use super::load::InputOptions;
+use super::output::OutputOptions;
+use crate::analysis::{Report, Verdict};
+use crate::error::Result;
+use crate::report::{self, Format};
+use crate::rules::Severity;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: InputOptions,
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+#[derive(Args)]
+pub struct ReportOptions {
+    #[arg(long, value_enum, default_value_t, help = "The report's format")]
+    format: Format,
+    /// The lowest severity that gives exit code 1
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value_t)]
+    fail_on: FailOn,
+    /// Give exit code 1 for the verdict `unverified` too
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum FailOn {
+    #[default]
+    Error,
+    Warning,
+    Note,
+    Never,
+}
+
+impl ReportOptions {
+    pub fn finish(&self, report: &Report, output: &OutputOptions) -> Result<Status> {
+        output.write(|style, out| report::write(report, self.format, style, out))?;
+        let lowest = match self.fail_on {
+            FailOn::Error => Some(Severity::Error),
+            FailOn::Warning => Some(Severity::Warning),
+            FailOn::Note => Some(Severity::Note),
+            FailOn::Never => None,
+        };
+        let has_findings =
+            lowest.is_some_and(|lowest| report.findings.iter().any(|finding| finding.severity() >= lowest));
+        // An excused error must not hide from --strict what is unverified beside it.
+        let is_unverified =
+            report.verdict == Verdict::Unverified || report.verdict == Verdict::Broken && !report.unverified.is_empty();
+        Ok(if has_findings || self.strict && is_unverified { Status::Failed } else { Status::Passed })
+    }
+}
+
+pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
+    let loaded = arguments.input.load(output)?;
+    let report = Report::new(&loaded.analyses, &loaded.selection);
+    let status = arguments.report.finish(&report, output);
+    // The process is about to end, and freeing a large fabric piece by piece takes longer than checking it.
+    std::mem::forget((loaded, report));
+    status
+}

@@ -1,0 +1,64 @@
+//! The command line: one file for each command.
+
+mod check;
+mod explain;
+mod load;
+mod output;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::output::OutputOptions;
+
+/// Checks that RoCE stays lossless from NIC to NIC, from saved switch configs and host output.
+///
+/// Put switch configs and the output of mlnx_qos and friends in a folder, and run `rocelint check`.
+/// It never contacts a device.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "Exit codes: 0 nothing at or above --fail-on; 1 findings; 2 bad usage or input."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Follow RoCE across every link, and report where it stops being lossless
+    Check(check::Arguments),
+    /// Print what was understood: devices, ports, links, and each value's origin
+    Show(show::Arguments),
+    /// Print one rule's manual, or the list of rules
+    Explain(explain::Arguments),
+}
+
+/// How a command ended, short of an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Passed,
+    Failed,
+}
+
+pub fn run() -> ExitCode {
+    let Arguments { command, output } = Arguments::parse();
+    let result = match command {
+        Command::Check(arguments) => check::run(&arguments, &output),
+        Command::Show(arguments) => show::run(&arguments, &output),
+        Command::Explain(arguments) => explain::run(&arguments, &output),
+    };
+    match result {
+        Ok(Status::Passed) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::from(1),
+        Err(error) => {
+            output.report_error(&error);
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! `rocelint.toml`: what a site intends, and what it excuses.
+
+mod file;
+mod pattern;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use globset::GlobSet;
+use serde::Deserialize;
+
+pub use pattern::Pattern;
+
+use crate::model::{Cable, Dscp, Fact, Origin, Platform, Priority, RdmaMtu, Text, Value};
+use crate::rules::{Rule, Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RoceMode {
+    Lossless,
+    Lossy,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Intent {
+    pub mode: Fact<RoceMode>,
+    pub dscp: Fact<Dscp>,
+    pub pcp: Fact<Priority>,
+    pub priority: Fact<Priority>,
+    pub cnp_dscp: Fact<Dscp>,
+    pub rdma_mtu: Fact<RdmaMtu>,
+}
+
+impl Intent {
+    pub fn is_lossless(&self) -> bool {
+        self.mode.is(RoceMode::Lossless)
+    }
+
+    /// The line that gives the marking, by DSCP or by PCP.
+    pub fn marking(&self) -> Option<Origin> {
+        self.dscp.origin().or(self.pcp.origin())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct DeviceEntry {
+    pub at: Origin,
+    pub device: Pattern,
+    /// Empty for every port.
+    pub ports: Vec<Pattern>,
+    pub complete: Option<bool>,
+    pub platform: Option<Platform>,
+    pub mode: Fact<RoceMode>,
+}
+
+/// The devices and ports that an entry is limited to.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    pub device: Option<Pattern>,
+    pub port: Option<Pattern>,
+}
+
+impl Filter {
+    pub fn admits(&self, device: Option<Text>, port_names: &[Text]) -> bool {
+        self.device.as_ref().is_none_or(|pattern| device.is_some_and(|device| pattern.matches_device(&device)))
+            && self.port.as_ref().is_none_or(|pattern| port_names.iter().any(|port| pattern.matches_port(port)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Ignore {
+    pub at: Origin,
+    pub rule: Rule,
+    pub filter: Filter,
+}
+
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub at: Origin,
+    pub filter: Filter,
+    pub setting: Text,
+    pub min: Option<u64>,
+    pub max: Option<u64>,
+    /// Empty where any value in range will do.
+    pub one_of: Vec<Value>,
+    pub reason: Option<Text>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// The folder that it governs. Empty for the settings used where there is no file.
+    pub folder: PathBuf,
+    exclude: GlobSet,
+    pub intent: Intent,
+    pub links: Vec<Cable>,
+    pub devices: Vec<DeviceEntry>,
+    /// `None` turns a rule off.
+    pub rules: BTreeMap<Rule, Option<Severity>>,
+    pub ignores: Vec<Ignore>,
+    pub requirements: Vec<Requirement>,
+}
+
+impl Config {
+    /// Whether a file or folder, or any folder above it, is excluded.
+    pub fn excludes(&self, location: &Path) -> bool {
+        let inside = location.strip_prefix(&self.folder).ok().filter(|_| !self.exclude.is_empty());
+        inside.is_some_and(|inside| {
+            inside.ancestors().any(|path| !path.as_os_str().is_empty() && self.exclude.is_match(path))
+        })
+    }
+
+    /// The `[[device]]` entries for a device, the last one first, since later entries win.
+    pub fn entries_for<'c>(&'c self, device: &'c str) -> impl Iterator<Item = &'c DeviceEntry> {
+        self.devices.iter().rev().filter(move |entry| entry.device.matches_device(device))
+    }
+}

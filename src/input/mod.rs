@@ -1,0 +1,16 @@
+//! From paths to clean lines grouped by command. Nothing here knows a vendor.
+
+mod clean;
+mod decode;
+mod document;
+mod memo;
+mod prompt;
+mod source;
+mod walk;
+
+pub use decode::decode;
+pub use document::{Document, Line, Section};
+pub use memo::Memo;
+pub use prompt::Shell;
+pub use source::{DETECTION_BYTES, MAX_FILE_BYTES, Skipped, Source, display_path};
+pub use walk::{CONFIG_NAME, Listing, walk};

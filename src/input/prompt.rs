@@ -1,0 +1,121 @@
+//! Recognises a prompt and the command typed at it.
+
+use crate::model::Text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shell {
+    /// `user@host:~$`, `[user@host dir]#`, a bare `$`, or the `+` of a traced script.
+    Posix,
+    /// A bare `#`: either root's prompt or a comment.
+    Hash,
+    /// `leaf1#` or `leaf1(config-if)#`, though a host may have such a prompt too.
+    Cli,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Prompt {
+    pub shell: Shell,
+    pub device: Option<Text>,
+}
+
+/// The line that a collector prints before each device's output.
+const CAPTURE_HEADER: &str = "# rocelint-capture 1 ";
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
+}
+
+/// Splits off the longest start that could be a device's or user's name.
+fn name(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().position(|byte| !is_name_byte(byte)).unwrap_or(text.len()))
+}
+
+fn prompt<'a>(shell: Shell, device: Option<&str>, command: &'a str) -> Option<(Prompt, &'a str)> {
+    let device = device.filter(|device| !device.eq_ignore_ascii_case("localhost")).map(Text::new);
+    Some((Prompt { shell, device }, command.trim_start()))
+}
+
+/// Takes a line without its indentation.
+pub fn split(line: &str) -> Option<(Prompt, &str)> {
+    match line.as_bytes() {
+        [b'$'] | [b'$' | b'+', b' ', ..] => return prompt(Shell::Posix, None, &line[1..]),
+        [b'#', ..] => return hash(line),
+        [b'[', ..] => return bracketed(&line[1..]),
+        // A Python or conda environment's name in front of the prompt.
+        [b'(', ..] => {
+            return line.split_once(") ").filter(|(_, rest)| !rest.starts_with('(')).and_then(|(_, rest)| split(rest));
+        }
+        _ => {}
+    }
+    let (first, rest) = name(line);
+    match rest.as_bytes().first().filter(|_| !first.is_empty())? {
+        b'@' => {
+            let (host, rest) = name(&rest[1..]);
+            prompt(Shell::Posix, Some(host), after_directory(rest).filter(|_| !host.is_empty())?)
+        }
+        b'#' | b'$' if first.starts_with("sh-") || first.starts_with("bash-") => prompt(Shell::Posix, None, &rest[1..]),
+        b'#' => prompt(Shell::Cli, Some(first), &rest[1..]),
+        b'>' if rest[1..].trim_start().starts_with("sh") => prompt(Shell::Cli, Some(first), &rest[1..]),
+        b'(' if rest.starts_with("(conf") => prompt(Shell::Cli, Some(first), rest.split_once(")#")?.1),
+        b':' if rest.starts_with(":~") || rest.starts_with(":/") && !rest.starts_with("://") => {
+            prompt(Shell::Posix, Some(first), after_directory(rest)?)
+        }
+        _ => None,
+    }
+}
+
+fn hash(line: &str) -> Option<(Prompt, &str)> {
+    if let Some(device) = line.strip_prefix(CAPTURE_HEADER) {
+        return prompt(Shell::Posix, device.split_whitespace().next(), "");
+    }
+    if let Some(command) = line.strip_prefix("### cmd:") {
+        return prompt(Shell::Posix, None, command);
+    }
+    prompt(Shell::Hash, None, line.strip_prefix("# ")?)
+}
+
+/// The rest of `[user@host dir]# command`.
+fn bracketed(line: &str) -> Option<(Prompt, &str)> {
+    let (host, rest) = name(name(line).1.strip_prefix('@')?);
+    prompt(Shell::Posix, Some(host), rest.split_once(']')?.1.trim_start().strip_prefix(['#', '$', '%'])?)
+}
+
+/// The command after `:~/dir$`, ` ~ #` or a bare `#`.
+fn after_directory(rest: &str) -> Option<&str> {
+    let (directory, command) = rest.split_once(['#', '$', '%', '>'])?;
+    let plausible =
+        directory.is_empty() || directory.starts_with([':', ' ', '(']) && directory.split_whitespace().count() <= 2;
+    plausible.then_some(command)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prompts_give_their_device_and_command() {
+        for (line, device, command) in [
+            ("root@gpu1:~# ip a", Some("gpu1"), "ip a"),
+            ("(base) me@gpu1.example.net:/opt/x$  ip a", Some("gpu1.example.net"), "ip a"),
+            ("[root@gpu1 ~]# ip a", Some("gpu1"), "ip a"),
+            ("[root@localhost ~]# ip a", None, "ip a"),
+            ("gpu1:~ # ip a", Some("gpu1"), "ip a"),
+            ("sh-5.1# ip a", None, "ip a"),
+            ("$ ip a", None, "ip a"),
+            ("leaf1(config-if)# mtu 9216", Some("leaf1"), "mtu 9216"),
+            ("leaf1#show run", Some("leaf1"), "show run"),
+        ] {
+            let (prompt, typed) = split(line).unwrap_or_else(|| panic!("{line}"));
+            assert_eq!((prompt.device.map(Text::as_str), typed), (device, command), "{line}");
+        }
+    }
+
+    #[test]
+    fn output_and_prose_are_not_prompts() {
+        for line in
+            ["Device #1:", "banner motd #", "ops@example.net wrote that it costs 5$", "7: eth0.2@eth0: <UP> mtu 1500"]
+        {
+            assert_eq!(split(line), None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! MAC and IP addresses.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use super::IpFamily;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mac(u64);
+
+impl Mac {
+    /// Reads `02:00:00:00:01:10`, `02-00-00-00-01-10` or `0200.0000.0110`.
+    pub fn parse(text: &str) -> Option<Self> {
+        if !matches!(text.len(), 14 | 17) {
+            return None;
+        }
+        let mut digits = text.chars().filter(|character| !matches!(character, ':' | '-' | '.'));
+        let (value, count) = digits.try_fold((0_u64, 0), |(value, count), digit| {
+            Some((value << 4 | u64::from(digit.to_digit(16)?), count + 1))
+        })?;
+        (count == 12 && value != 0).then_some(Self(value))
+    }
+}
+
+/// An interface's address with its prefix length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    pub ip: IpAddr,
+    pub prefix: u8,
+}
+
+impl Address {
+    /// Reads `10.0.0.1/31` or `2001:db8::1/127`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (ip, prefix) = text.split_once('/')?;
+        let address = Self { ip: ip.parse().ok()?, prefix: prefix.parse().ok()? };
+        (address.prefix <= address.width()).then_some(address)
+    }
+
+    /// Reads `10.0.0.1` with `255.255.255.254`.
+    pub fn with_mask(ip: &str, mask: &str) -> Option<Self> {
+        let prefix = mask.parse::<Ipv4Addr>().ok()?.to_bits().leading_ones();
+        Some(Self { ip: IpAddr::V4(ip.parse().ok()?), prefix: u8::try_from(prefix).ok()? })
+    }
+
+    fn width(self) -> u8 {
+        if self.ip.is_ipv4() { 32 } else { 128 }
+    }
+
+    pub fn family(self) -> IpFamily {
+        if self.ip.is_ipv4() { IpFamily::V4 } else { IpFamily::V6 }
+    }
+
+    pub fn subnet(self) -> Self {
+        let spare = u32::from(self.width() - self.prefix);
+        let ip = match self.ip {
+            IpAddr::V4(ip) => Ipv4Addr::from_bits(ip.to_bits() & u32::MAX.checked_shl(spare).unwrap_or(0)).into(),
+            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() & u128::MAX.checked_shl(spare).unwrap_or(0)).into(),
+        };
+        Self { ip, ..self }
+    }
+
+    /// A /30, /31, /126 or /127: room for one cable's two ends.
+    pub fn is_point_to_point(self) -> bool {
+        matches!(self.width() - self.prefix, 1 | 2)
+    }
+}
+
+/// Whether an address is valid on its own link only.
+pub fn is_link_local(ip: IpAddr) -> bool {
+    match ip.to_canonical() {
+        IpAddr::V4(ip) => ip.is_link_local(),
+        IpAddr::V6(ip) => ip.is_unicast_link_local(),
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.ip, self.prefix)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_mac_is_the_same_mac() {
+        assert!(Mac::parse("02:00:00:00:01:1a").is_some());
+        assert_eq!(Mac::parse("02:00:00:00:01:1a"), Mac::parse("0200.0000.011A"));
+        assert_eq!(Mac::parse("Ethernet1/49/1"), None);
+    }
+
+    #[test]
+    fn both_ends_of_a_slash_31_share_a_subnet() {
+        let [near, far] = ["10.0.0.2/31", "10.0.0.3/31"].map(|text| Address::parse(text).unwrap());
+        assert_eq!(near.subnet(), far.subnet());
+        assert_eq!(Address::with_mask("10.0.0.2", "255.255.255.254"), Some(near));
+    }
+}

@@ -1,0 +1,160 @@
+//! Switches and hosts.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Classifier, Fact, Mac, Mtu, Notice, Origin, Port, Text, Topic, VlanId, VlanSet};
+
+/// The most ports that one device may have.
+pub const MAX_PORTS: usize = 65_536;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Platform {
+    Nxos,
+    Linux,
+}
+
+impl Platform {
+    pub fn is_switch(self) -> bool {
+        matches!(self, Self::Nxos)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Nxos => "NX-OS",
+            Self::Linux => "Linux",
+        }
+    }
+}
+
+/// A VLAN's routed interface.
+#[derive(Clone, Debug)]
+pub struct Gateway {
+    pub name: Text,
+    pub vlan: VlanId,
+    pub addresses: Vec<Address>,
+    pub mtu: Fact<Mtu>,
+}
+
+/// A VXLAN tunnel endpoint.
+#[derive(Clone, Debug)]
+pub struct Vtep {
+    pub name: Text,
+    /// The VLANs whose traffic leaves the switch inside the tunnel.
+    pub vlans: VlanSet,
+    /// Classifies traffic that leaves the tunnel. Unknown where the platform needs none.
+    pub classifier: Fact<Option<Arc<Classifier>>>,
+}
+
+/// One half of two switches that act as one, such as a vPC pair.
+#[derive(Clone, Debug)]
+pub struct Pairing {
+    pub domain: u32,
+    /// An address of the other half.
+    pub partner: Option<std::net::IpAddr>,
+}
+
+/// A row of LLDP or CDP output.
+#[derive(Clone, Copy, Debug)]
+pub struct Neighbour {
+    pub local_port: Text,
+    pub device: Option<Text>,
+    pub port: Option<Text>,
+    /// Hosts often give their port's name only as its description.
+    pub port_description: Option<Text>,
+    pub mac: Option<Mac>,
+    pub is_switch: bool,
+    pub at: Origin,
+}
+
+/// Something taken for granted in reading a device, which keeps its fabric unverified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assumption {
+    pub topic: Topic,
+    pub message: Text,
+    pub collect: Text,
+}
+
+#[derive(Clone, Debug)]
+pub struct Device {
+    pub name: Text,
+    pub platform: Platform,
+    pub files: Vec<Text>,
+    /// Its `hostname` line, or its first.
+    pub at: Origin,
+    /// Absent lines are absent on the device, not merely unseen.
+    pub complete: bool,
+    /// An excerpt that defines a lossless class, so RoCE ports may exist beyond those shown.
+    pub is_fragment: bool,
+    pub ports: Vec<Port>,
+    pub gateways: Vec<Gateway>,
+    /// Addresses that are on no data port, such as management addresses.
+    pub other_addresses: Vec<Address>,
+    pub vtep: Option<Vtep>,
+    pub pairing: Option<Pairing>,
+    /// Every classifier defined, in use or not.
+    pub classifiers: Vec<Arc<Classifier>>,
+    pub neighbours: Vec<Neighbour>,
+    pub notices: Vec<Notice>,
+    pub assumptions: Vec<Assumption>,
+}
+
+impl Device {
+    pub fn new(name: Text, platform: Platform, at: Origin) -> Self {
+        Self {
+            name,
+            platform,
+            files: Vec::new(),
+            at,
+            complete: false,
+            is_fragment: false,
+            ports: Vec::new(),
+            gateways: Vec::new(),
+            other_addresses: Vec::new(),
+            vtep: None,
+            pairing: None,
+            classifiers: Vec::new(),
+            neighbours: Vec::new(),
+            notices: Vec::new(),
+            assumptions: Vec::new(),
+        }
+    }
+
+    pub fn is_switch(&self) -> bool {
+        self.platform.is_switch()
+    }
+}
+
+/// A device's name without its domain. An address is kept whole.
+pub fn short_name(name: &str) -> &str {
+    match name.split_once('.') {
+        Some((short, _)) if !short.is_empty() && !short.bytes().all(|byte| byte.is_ascii_digit()) => short,
+        _ => name,
+    }
+}
+
+/// One end of a cable, as a cabling file or `rocelint.toml` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NamedEnd {
+    pub device: Text,
+    pub port: Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cable {
+    pub ends: [NamedEnd; 2],
+    pub metres: Option<u32>,
+    pub at: Origin,
+}
+
+/// A config of a platform that rocelint does not read.
+#[derive(Clone, Copy, Debug)]
+pub struct Unsupported {
+    pub name: Text,
+    pub path: Text,
+    pub platform: &'static str,
+    /// Named on the command line, so the user expects a word on it.
+    pub requested: bool,
+}

@@ -1,0 +1,115 @@
+//! What a host's port has beyond a switch's: it marks and sizes the traffic.
+
+use super::{Dscp, Fact, Mtu, Origin, Priority, RdmaMtu, Text, Tos, VlanId};
+
+/// One kind of software that sends RoCE, and how its packets are marked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Marking {
+    /// Such as `NCCL` or `rdma_cm connections`.
+    pub sender: Text,
+    /// The platform's name for the setting that decides, to word a fix.
+    pub setting: Text,
+    pub tos: Tos,
+    pub at: Origin,
+    /// Nobody chose this marking: it is what an unset sender gets.
+    pub is_default: bool,
+    /// The priority, where the sender picks it and not the NIC's DSCP map.
+    pub priority: Fact<Priority>,
+}
+
+/// The VLAN interfaces that have an address, and so may carry RoCE.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HostVlans {
+    pub tagged: Vec<(VlanId, Origin)>,
+    /// The untagged interface has an address too.
+    pub also_untagged: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Transport {
+    RoceV1,
+    RoceV2,
+    Iwarp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GidKind {
+    Routable,
+    LinkLocal,
+    RoceV1,
+}
+
+/// A GID index that a job insists on, against the NIC's GID table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PinnedGid {
+    pub index: u32,
+    pub at: Origin,
+    /// `None` where the table has no such index.
+    pub kind: Option<GidKind>,
+    /// That row of the table, or else its last.
+    pub row: Origin,
+    /// An index that would work across subnets.
+    pub routable: Option<u32>,
+}
+
+/// The receive buffers that the priorities share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Buffers {
+    pub of_priority: Fact<[u8; 8]>,
+    pub bytes: Fact<[u32; 8]>,
+    /// The cable length that the NIC sizes its headroom for, in metres.
+    pub cable_m: Fact<u32>,
+}
+
+impl Buffers {
+    /// The bytes that arrive between sending a pause and its taking effect, by the mlx5 driver's formula.
+    pub fn headroom(speed_mbps: u32, cable_m: u32, mtu: Mtu) -> u64 {
+        let per_gbps = 301 + 216 * u64::from(cable_m) / 100;
+        per_gbps.saturating_mul(speed_mbps.max(40_000).into()) / 1000 + 272 * u64::from(mtu.0) / 100
+    }
+}
+
+/// The signs that RDMA is on or off, which can contradict each other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RdmaState {
+    /// A setting that turns it off.
+    pub disabled: Option<Origin>,
+    /// That setting takes effect only at a later reload.
+    pub disabled_later: bool,
+    /// A stored setting that has it on.
+    pub enabled: Option<Origin>,
+    /// Whether RoCE addresses exist, which proves that it runs.
+    pub running: Fact<bool>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Nic {
+    /// Something shows that it can do RDMA, unlike a plain management port.
+    pub rdma_capable: bool,
+    pub rdma_device: Option<Text>,
+    pub pci: Option<Text>,
+    /// Which port of its card this is, from 1.
+    pub card_port: u8,
+    pub markings: Vec<Marking>,
+    /// The host itself sets a marking for this NIC, whatever its jobs do.
+    pub marked_on_host: bool,
+    /// A setting marks software other than the sender that needs it.
+    pub has_stray_marking: bool,
+    /// Under PCP trust, a frame without a tag is received on priority 0.
+    pub receives_by_tag: bool,
+    /// The NIC's DSCP map picks the priority of what it sends.
+    pub trusts_dscp: Fact<bool>,
+    pub cnp_dscp: Fact<Dscp>,
+    pub cnp_pcp: Fact<Priority>,
+    pub rdma_mtu: Fact<RdmaMtu>,
+    pub vlans: Fact<HostVlans>,
+    pub speed_mbps: Fact<u32>,
+    pub buffers: Buffers,
+    pub rdma: RdmaState,
+    /// The line that sets the port to InfiniBand.
+    pub infiniband: Option<Origin>,
+    pub transport: Fact<Transport>,
+    pub pinned_gids: Vec<PinnedGid>,
+    /// Platform settings by name, such as `mlxconfig.CNP_DSCP_P1`, for `show` and `[[require]]`.
+    pub extras: Vec<(Text, u64, Origin)>,
+}

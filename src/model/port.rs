@@ -1,0 +1,281 @@
+//! One physical port of a switch or host, with everything inherited already resolved.
+
+use std::sync::Arc;
+
+use super::{
+    Address, Class, ClassId, Classified, Classifier, Dscp, DscpSet, Fact, Header, IpFamily, Mac, Mtu, Nic, Origin,
+    Priority, PrioritySet, Queue, Text, VlanId, VlanSet,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum PortRole {
+    #[default]
+    Data,
+    /// A member of the link between two switches that act as one, such as a vPC peer-link.
+    PeerLink,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Routed,
+    /// Routed, with VLAN tags.
+    Subinterface(VlanId),
+    Access(VlanId),
+    Trunk {
+        allowed: VlanSet,
+        native: VlanId,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pfc {
+    On,
+    Off,
+    /// On only after a successful DCBX negotiation.
+    Auto,
+}
+
+/// IEEE 802.3x pause, which stops a whole link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LinkPause {
+    Off,
+    OneWay,
+    On,
+}
+
+impl LinkPause {
+    pub fn new(receive: bool, send: bool) -> Self {
+        match (receive, send) {
+            (true, true) => Self::On,
+            (false, false) => Self::Off,
+            _ => Self::OneWay,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Watchdog {
+    On,
+    Off,
+    /// Enabled at only one of the two levels that the platform needs.
+    Partial,
+}
+
+/// A block of configuration that a port takes settings from: a port-channel, bond, subinterface or profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Holder {
+    pub name: Text,
+    pub at: Origin,
+}
+
+/// What differs for the traffic of one VLAN: a subinterface, or a policy on a trunk's VLAN.
+#[derive(Clone, Debug)]
+pub struct VlanOverride {
+    pub vlan: VlanId,
+    pub subinterface: Option<Holder>,
+    pub mtu: Fact<Mtu>,
+    pub classifier: Fact<Option<Arc<Classifier>>>,
+    pub addresses: Vec<(Address, Origin)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Port {
+    pub name: Text,
+    /// The input gives no interface name, so `name` is a stand-in.
+    pub anonymous: bool,
+    /// Other names that cabling data may use.
+    pub aliases: Vec<Text>,
+    pub at: Origin,
+    /// Shut down, or without a link.
+    pub down: bool,
+    pub role: PortRole,
+    pub bundle: Option<Holder>,
+    /// The subinterface whose settings this port has taken on.
+    pub subinterface: Option<Holder>,
+    pub mac: Option<Mac>,
+    pub addresses: Vec<(Address, Origin)>,
+    /// Searched for a neighbour's name. It may hold secrets and is never shown.
+    pub description: Option<(Text, Origin)>,
+    pub mode: Fact<Mode>,
+    pub vlan_overrides: Vec<VlanOverride>,
+    /// Routed traffic from here crosses the fabric inside VXLAN.
+    pub routes_into_overlay: bool,
+    pub mtu: Fact<Mtu>,
+    pub pfc: Fact<Pfc>,
+    /// Whether this end takes part in DCBX.
+    pub negotiates: Fact<bool>,
+    pub link_pause: Fact<LinkPause>,
+    pub watchdog: Fact<Watchdog>,
+    /// Known to be `None` where nothing classifies.
+    pub classifier: Fact<Option<Arc<Classifier>>>,
+    /// The classifier covers the whole switch or a VLAN, so it says nothing about this port's job.
+    pub inherits_classifier: bool,
+    /// A profile that would supply the classifier if it were enabled.
+    pub dormant_profile: Option<Holder>,
+    /// The priority given to frames that arrive without a tag, if not 0.
+    pub untagged_pcp: Option<Priority>,
+    /// Indexed by [`ClassId`], like `queues`.
+    pub classes: Arc<[Class]>,
+    pub queues: Arc<[Queue]>,
+    pub nic: Option<Box<Nic>>,
+}
+
+impl Port {
+    pub fn classifier(&self) -> Option<&Classifier> {
+        self.classifier.value()?.as_deref()
+    }
+
+    pub fn lacks_classifier(&self) -> bool {
+        matches!(self.classifier, Fact::Known(None, _))
+    }
+
+    pub fn class(&self, class: ClassId) -> Option<&Class> {
+        self.classes.get(class.index())
+    }
+
+    pub fn queue(&self, class: ClassId) -> Option<&Queue> {
+        self.queues.get(class.index())
+    }
+
+    pub fn is_lossless(&self, class: ClassId) -> bool {
+        self.class(class).is_some_and(Class::is_lossless)
+    }
+
+    /// Where a RoCE packet with this marking goes on arrival.
+    pub fn classify(&self, dscp: Dscp, pcp: Option<Priority>, family: Option<IpFamily>) -> Option<Classified<'_>> {
+        let pcp = pcp.or(self.untagged_pcp).unwrap_or(Priority::ZERO);
+        Some(self.classifier()?.classify(Header { dscp, pcp, family, is_roce: true }))
+    }
+
+    pub fn class_of(&self, dscp: Dscp, pcp: Option<Priority>) -> Option<ClassId> {
+        self.classify(dscp, pcp, None)?.class()
+    }
+
+    /// The DSCPs that reach a lossless class without the help of a tag.
+    pub fn lossless_dscps(&self) -> DscpSet {
+        let Some(classifier) = self.classifier() else { return DscpSet::EMPTY };
+        let entries = classifier.entries.iter().chain([&classifier.fallback]);
+        let named = entries
+            .filter(|entry| entry.class.get().is_some_and(|class| self.is_lossless(class)))
+            .fold(DscpSet::EMPTY, |named, entry| named | entry.takes.dscps);
+        named.iter().filter(|dscp| self.class_of(*dscp, None).is_some_and(|class| self.is_lossless(class))).collect()
+    }
+
+    /// The PCPs that reach a lossless class where no DSCP is set.
+    pub fn lossless_pcps(&self) -> PrioritySet {
+        let tests_pcp =
+            self.classifier().is_some_and(|found| found.entries.iter().any(|entry| entry.takes.tests_pcp()));
+        let lossless =
+            |pcp: &Priority| self.class_of(Dscp::ZERO, Some(*pcp)).is_some_and(|class| self.is_lossless(class));
+        Priority::all().filter(|_| tests_pcp).filter(lossless).collect()
+    }
+
+    /// The first lossless class that the classifier can put anything in.
+    pub fn lossless_class(&self) -> Option<ClassId> {
+        let classifier = self.classifier()?;
+        let entries = classifier.entries.iter().chain([&classifier.fallback]);
+        entries.filter_map(|entry| entry.class.get()).find(|class| self.is_lossless(*class))
+    }
+
+    /// Every priority that this port pauses, if all its classes are known.
+    pub fn paused_priorities(&self) -> Fact<PrioritySet> {
+        self.union_over_classes(|class| class.pauses)
+    }
+
+    /// Every pause priority that this port obeys.
+    pub fn obeyed_priorities(&self) -> Fact<PrioritySet> {
+        self.union_over_classes(|class| class.stopped_by)
+    }
+
+    fn union_over_classes(&self, priorities: impl Fn(&Class) -> Fact<PrioritySet>) -> Fact<PrioritySet> {
+        let union = |all: Fact<PrioritySet>, next: Fact<PrioritySet>| {
+            all.and_then(|all, first| {
+                next.and_then(|more, here| {
+                    Fact::Known(all | more, if all.is_empty() && !more.is_empty() { here } else { first })
+                })
+            })
+        };
+        self.classes.iter().map(priorities).reduce(union).unwrap_or_default()
+    }
+
+    /// PFC is forced on, with some priority to pause as far as is known.
+    pub fn uses_pfc(&self) -> bool {
+        self.pfc.is(Pfc::On) && self.classes.iter().any(|class| !class.pauses.is(PrioritySet::EMPTY))
+    }
+
+    /// The line that turns link pause on in either direction.
+    pub fn link_pause_line(&self) -> Option<Origin> {
+        self.link_pause.origin().filter(|_| !self.link_pause.is(LinkPause::Off))
+    }
+
+    pub fn uses_link_pause(&self) -> bool {
+        self.link_pause.is(LinkPause::On) && !self.pfc.is(Pfc::On)
+    }
+
+    pub fn is_routed(&self) -> bool {
+        matches!(self.mode.value(), Some(Mode::Routed | Mode::Subinterface(_)))
+    }
+
+    /// Whether RoCE is known to cross this port without a VLAN tag, and the line that says so.
+    pub fn untagged(&self) -> Option<Origin> {
+        match &self.nic {
+            Some(nic) => nic.vlans.origin().filter(|_| nic.vlans.value().is_some_and(|vlans| vlans.tagged.is_empty())),
+            None => self.mode.origin().filter(|_| matches!(self.mode.value(), Some(Mode::Routed | Mode::Access(_)))),
+        }
+    }
+
+    /// The interface on which this port's settings are typed.
+    pub fn configured_as(&self) -> Text {
+        self.bundle.map_or(self.name, |bundle| bundle.name)
+    }
+
+    /// Takes on the settings of the VLAN that RoCE uses.
+    pub fn adopt(&mut self, chosen: VlanOverride) {
+        if let Some(subinterface) = chosen.subinterface {
+            self.mode = Fact::Known(Mode::Subinterface(chosen.vlan), subinterface.at);
+            self.addresses = chosen.addresses;
+            self.mtu = chosen.mtu;
+        }
+        self.subinterface = chosen.subinterface;
+        self.inherits_classifier = chosen.subinterface.is_none();
+        self.classifier = chosen.classifier;
+    }
+}
+
+/// A spelling under which `Eth1/1`, `e 1/1` and `Ethernet1/1` are equal.
+pub fn port_key(name: &str) -> String {
+    let mut key = name.to_ascii_lowercase();
+    key.retain(|character| character != ' ');
+    let letters = key.find(|character: char| character.is_ascii_digit()).unwrap_or(0);
+    if letters > 0 && "ethernet".starts_with(&key[..letters]) {
+        key.replace_range(..letters, "e");
+    }
+    key
+}
+
+/// Orders `Ethernet1/2` before `Ethernet1/10`.
+pub fn natural_order(left: &str, right: &str) -> std::cmp::Ordering {
+    fn chunks(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { usize::MAX }, run))
+    }
+    chunks(left).cmp(chunks(right))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_and_long_port_names_share_a_key() {
+        assert_eq!(port_key("Eth1/1"), port_key("ETHERNET 1/1"));
+        assert_ne!(port_key("Eth1/1"), port_key("Eth1/11"));
+        assert_eq!(port_key("ens1f0"), "ens1f0");
+    }
+
+    #[test]
+    fn numbers_in_names_sort_by_value() {
+        assert!(natural_order("Ethernet1/2", "Ethernet1/10").is_lt());
+        assert!(natural_order("leaf10", "spine2").is_lt());
+    }
+}

@@ -1,0 +1,109 @@
+//! What a file's name says about the device, command and port inside it.
+
+/// Longest first where one starts another.
+const COMMANDS: [&str; 34] = [
+    "mlnx_qos",
+    "mlxconfig",
+    "mstconfig",
+    "ibv_devinfo",
+    "ibdev2netdev",
+    "ibstat",
+    "show_gids",
+    "rdma_link",
+    "ip_address",
+    "ip_addr",
+    "ip_link",
+    "ip_d_address",
+    "ip_d_addr",
+    "ip_d_link",
+    "ip_route",
+    "ip_a",
+    "ethtool",
+    "traffic_class",
+    "cma_roce_tos",
+    "cma_roce_mode",
+    "default_roce_tos",
+    "roce_enable",
+    "cnp_dscp",
+    "devlink",
+    "mst_status",
+    "lldpcli",
+    "lldpctl",
+    "lldp",
+    "cdp",
+    "running_config",
+    "startup_config",
+    "show",
+    "sh_run",
+    "dcb",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileName<'a> {
+    pub stem: &'a str,
+    /// The part before a command's name. `None` if the file is named only for its command.
+    pub device: Option<&'a str>,
+    pub command: Option<&'static str>,
+    pub port: Option<&'a str>,
+}
+
+fn is_separator(character: char) -> bool {
+    matches!(character, '.' | '-' | '_' | ' ')
+}
+
+impl<'a> FileName<'a> {
+    pub fn new(name: &'a str) -> Self {
+        let is_extension = |extension: &str| {
+            extension == "ps1" || extension.len() <= 7 && extension.bytes().all(|byte| byte.is_ascii_alphabetic())
+        };
+        let stem = name
+            .rsplit_once('.')
+            .filter(|(stem, extension)| !stem.is_empty() && is_extension(extension))
+            .map_or(name, |(stem, _)| stem);
+        let folded: String = stem
+            .chars()
+            .map(|character| if is_separator(character) { '_' } else { character.to_ascii_lowercase() })
+            .collect();
+        let mut starts = [0].into_iter().chain(folded.match_indices('_').map(|(position, _)| position + 1));
+        let command_at = |start: usize| {
+            let is_whole = |command: &&str| {
+                folded[start..].strip_prefix(*command).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+            };
+            COMMANDS.into_iter().find(is_whole).map(|command| (start, command))
+        };
+        let Some((start, command)) = starts.find_map(command_at) else {
+            return Self { stem, device: Some(stem), command: None, port: None };
+        };
+        let mut port = stem[start + command.len()..].trim_start_matches(is_separator);
+        while let [flag, b'.' | b'-' | b'_' | b' ', ..] = port.as_bytes()
+            && flag.is_ascii_alphabetic()
+        {
+            port = port[2..].trim_start_matches(is_separator);
+        }
+        let is_port = port.starts_with(|first: char| first.is_ascii_alphabetic())
+            && port.contains(|digit: char| digit.is_ascii_digit());
+        let device = Some(stem[..start].trim_end_matches(is_separator)).filter(|device| !device.is_empty());
+        Self { stem, device, command: Some(command), port: is_port.then_some(port) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_splits_at_its_command() {
+        for (name, device, port) in [
+            ("gpu1.mlnx_qos.txt", Some("gpu1"), None),
+            ("gpu-1_mlnx_qos_eth2.log", Some("gpu-1"), Some("eth2")),
+            ("mlnx_qos-eth2.txt", None, Some("eth2")),
+            ("ethtool_-a_eth2", None, Some("eth2")),
+            ("ethtool-a.txt", None, None),
+            ("traffic_class-mlx5_0.txt", None, Some("mlx5_0")),
+            ("showroom1.cfg", Some("showroom1"), None),
+        ] {
+            let found = FileName::new(name);
+            assert_eq!((found.device, found.port), (device, port), "{name}");
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Recognises other vendors' configs, so that look-alike syntax is never read as NX-OS.
+
+use crate::input::Document;
+use crate::model::Text;
+
+/// The starts of lines that only one other platform writes.
+const MARKERS: &[(&str, &[&str])] = &[
+    (
+        "Dell OS10",
+        &[
+            "! Version 10.",
+            "service-policy input type",
+            "service-policy output type",
+            "system-user linuxadmin",
+            "interface mgmt1/1/1",
+            "trust-map ",
+            "dcbx enable",
+            "interface breakout 1/",
+            "ets mode on",
+        ],
+    ),
+    (
+        "Arista EOS",
+        &[
+            "! device: ",
+            "!RANCID-CONTENT-TYPE: arista",
+            "service routing protocols model",
+            "qos profile ",
+            "priority-flow-control on",
+            "priority-flow-control priority ",
+            "interface Management1",
+            "transceiver qsfp default-mode",
+            "no aaa root",
+            "vrf instance ",
+            "service-profile ",
+            "qos map ",
+            "tx-queue ",
+            "uc-tx-queue ",
+        ],
+    ),
+    (
+        "Junos",
+        &[
+            "set interfaces ",
+            "set class-of-service ",
+            "set system host-name",
+            "interfaces {",
+            "class-of-service {",
+            "## Last commit:",
+            "## Last changed:",
+        ],
+    ),
+    (
+        "NVIDIA Onyx",
+        &[
+            "## Running database",
+            "## Active saved database",
+            "dcb priority-flow-control",
+            "roce lossy",
+            "roce lossless",
+            "roce semi-lossless",
+        ],
+    ),
+    ("Cumulus Linux", &["nv set ", "net add "]),
+    (
+        "SONiC",
+        &[
+            "\"DEVICE_METADATA\"",
+            "\"PORT_QOS_MAP\"",
+            "interface Management 0",
+            "interface Management0",
+            "interface-naming ",
+            "qos scheduler-policy",
+            "qos wred-policy",
+        ],
+    ),
+    (
+        "Cisco IOS",
+        &[
+            "interface GigabitEthernet",
+            "interface TenGigabitEthernet",
+            "interface FastEthernet",
+            "interface HundredGig",
+            "interface TwentyFiveGig",
+            "Current configuration :",
+            "!! IOS XR",
+            "service timestamps ",
+            "boot-start-marker",
+        ],
+    ),
+    ("Aruba CX", &["!Version ArubaOS-CX", "!Version AOS-CX"]),
+    ("Huawei or H3C", &["sysname "]),
+];
+
+/// The platform, and the device's name where the config gives it.
+pub fn detect(
+    document: &Document<'_>,
+    skipped: &[std::ops::RangeInclusive<u32>],
+) -> Option<(&'static str, Option<Text>)> {
+    static MATCHER: std::sync::LazyLock<Vec<Vec<(&str, &str)>>> = std::sync::LazyLock::new(|| {
+        let markers =
+            || MARKERS.iter().flat_map(|(platform, starts)| starts.iter().map(move |start| (*platform, *start)));
+        (0..=u8::MAX).map(|slot| markers().filter(|(_, start)| slot_of(start) == Some(slot)).collect()).collect()
+    });
+    let platform_of = |text: &str| {
+        let marked = MATCHER[usize::from(slot_of(text)?)]
+            .iter()
+            .find(|(_, start)| text.starts_with(start))
+            .map(|(platform, _)| *platform);
+        // The Nexus 7000 picks queues by CoS, so the qos-group model does not fit it.
+        marked.or((text.starts_with("version ") && text.contains(")D1(")
+            || text.starts_with("boot system") && text.contains("/n7"))
+        .then_some("Cisco Nexus 7000"))
+    };
+    let mut lines = document.lines().iter();
+    let platform = lines.find_map(|line| {
+        platform_of(line.text).filter(|_| !skipped.iter().any(|range| range.contains(&line.number)))
+    })?;
+    let name = document.lines().iter().find_map(|line| {
+        let rest = ["hostname ", "set system host-name ", "host-name ", "nv set system hostname ", "sysname "]
+            .iter()
+            .find_map(|start| line.text.strip_prefix(start))?;
+        Some(rest.split_whitespace().next()?.trim_matches([';', '"']).into())
+    });
+    Some((platform, name))
+}
+
+/// Spreads markers over short lists by three of their first bytes.
+fn slot_of(text: &str) -> Option<u8> {
+    let [first, _, third, .., sixth] = text.as_bytes().first_chunk::<6>()?;
+    Some(first.wrapping_mul(31).wrapping_add(*third).wrapping_mul(31).wrapping_add(*sixth))
+}

@@ -1,0 +1,73 @@
+//! The firmware parameters of one port, out of its card's dump.
+
+use super::observation::FirmwareRow;
+use crate::model::*;
+use crate::rules::Rule;
+
+pub struct Firmware {
+    /// Each with its name less the `_P1` or `_P2`.
+    rows: Vec<(&'static str, FirmwareRow, Origin)>,
+}
+
+const DEVICE_DEFAULT: &str = "DEVICE_DEFAULT";
+
+impl Firmware {
+    /// `own` rows were queried on this function, and `card` rows on any other of the same card.
+    pub fn new<'a>(
+        own: &[(FirmwareRow, Origin)],
+        card: impl Iterator<Item = &'a (FirmwareRow, Origin)>,
+        port: u8,
+    ) -> Self {
+        let split = |row: &FirmwareRow| {
+            let name = row.name.as_str();
+            name.rsplit_once("_P")
+                .and_then(|(base, port)| Some((base, Some(port.parse::<u8>().ok()?))))
+                .unwrap_or((name, None))
+        };
+        let own = own.iter().filter(|(row, _)| split(row).1.is_none_or(|number| number == port)).copied();
+        let mut rows: Vec<_> = own.map(|(row, at)| (split(&row).0, row, at)).collect();
+        for (row, at) in card.filter(|(row, _)| split(row).1 == Some(port)) {
+            if rows.iter().all(|(_, known, _)| known.name != row.name) {
+                rows.push((split(row).0, *row, *at));
+            }
+        }
+        Self { rows }
+    }
+
+    /// With no Current column, Next Boot counts as in force.
+    pub fn get(&self, name: &str) -> Fact<u64> {
+        self.rows
+            .iter()
+            .find(|(base, ..)| *base == name)
+            .and_then(|(_, row, at)| Some((row.current.or(row.next)?, *at)))
+            .into()
+    }
+
+    pub fn extras(&self) -> Vec<(Text, u64, Origin)> {
+        self.rows
+            .iter()
+            .filter_map(|(_, row, at)| Some((text!("mlxconfig.{}", row.name), row.current.or(row.next)?, *at)))
+            .collect()
+    }
+
+    /// Whether the firmware negotiates DCBX, which also needs its LLDP agent in both directions.
+    pub fn runs_dcbx(&self) -> Fact<bool> {
+        self.get("LLDP_NB_DCBX").map(|on| {
+            on == 1
+                && ["LLDP_NB_RX_MODE", "LLDP_NB_TX_MODE"]
+                    .iter()
+                    .all(|mode| self.get(mode).get().is_none_or(|mode| mode == 2))
+        })
+    }
+
+    pub fn pending(&self, port: Text) -> impl Iterator<Item = Notice> {
+        self.rows.iter().filter_map(move |(base, row, at)| {
+            let (current, next) = row.current.zip(row.next).filter(|(current, next)| current != next)?;
+            if current == 0 && (at.text.contains(DEVICE_DEFAULT) || *base == "ROCE_CONTROL") {
+                return None;
+            }
+            let message = text!("{} changes from {current} to {next} at the next reboot or firmware reset, and nothing has checked the new value.", row.name);
+            Some(Notice::new(Rule::FirmwarePending, Scope::Port(port), *base, message, at.says(text!("{current} now, {next} at next boot"))))
+        })
+    }
+}

@@ -1,0 +1,242 @@
+//! Assembles a host from its captures: NICs, the bonds and VLANs on top of them, and their jobs.
+
+use super::firmware::Firmware;
+use super::identity::{Identity, identify};
+use super::jobs::Job;
+use super::marking::Senders;
+use super::nic;
+use super::observation::{Capture, Item, Observation, Subject, Voice};
+use super::state::State;
+use crate::model::*;
+use crate::rules::Rule;
+
+struct Netdev {
+    identity: Identity,
+    state: State,
+    /// A command that set PFC.
+    pfc_command: Option<Origin>,
+}
+
+/// `typed` holds commands that are run after everything captured.
+pub fn build(device: &mut Device, captures: &[Capture], site_jobs: &[Job], typed: &[Capture]) {
+    let observations = captures.iter().flat_map(|capture| &capture.observations);
+    let later = typed.iter().flat_map(|capture| &capture.observations);
+    let identities = identify(observations.clone().chain(later.clone()));
+    let mut netdevs = settle(identities, observations, later, device);
+    share_bond_devices(&mut netdevs);
+
+    let all = captures.iter().chain(typed);
+    let jobs = with_fallbacks(all.clone().flat_map(|capture| &capture.jobs).chain(site_jobs));
+    let lists_every_netdev = netdevs.iter().any(|netdev| netdev.identity.has(Subject::Netdev("lo".into())));
+    // QoS output that names a VLAN or a bond is the only word on its NIC.
+    let is_port = |netdev: &&Netdev| {
+        !netdev.identity.is_virtual
+            || !netdev.state.pfc.is_unknown()
+            || netdevs.iter().all(|other| other.identity.is_virtual) && netdev.identity.is_nic
+    };
+    for netdev in netdevs.iter().filter(is_port) {
+        let port = port(netdev, &netdevs, &jobs, lists_every_netdev, device);
+        device.ports.push(port);
+    }
+    for capture in all {
+        // A refused command that was followed by a working one has left no trace.
+        let reported_later = |notice: &&Notice| {
+            let line = notice.locations.first().map_or(0, |location| location.origin.line);
+            capture
+                .observations
+                .iter()
+                .any(|observation| observation.voice == Voice::Shown && observation.at.line > line)
+        };
+        device.notices.extend(capture.refused.iter().filter(|notice| !reported_later(notice)).cloned());
+    }
+}
+
+fn settle<'o>(
+    identities: Vec<Identity>,
+    observations: impl Iterator<Item = &'o Observation>,
+    typed: impl Iterator<Item = &'o Observation>,
+    device: &mut Device,
+) -> Vec<Netdev> {
+    let nics = identities.iter().filter(|identity| identity.is_nic).count();
+    let mut last: (Subject, Vec<usize>) = (Subject::Every(0), Vec::new());
+    let mut concerned = |observation: &Observation| {
+        let applies = |identity: &Identity| match observation.subject {
+            // Empty files print nothing, so fewer values than NICs leave open whose they are.
+            Subject::Every(values) => identity.is_nic && values >= nics,
+            Subject::Host => true,
+            subject => identity.has(subject),
+        };
+        if last.0 != observation.subject {
+            last = (
+                observation.subject,
+                (0..identities.len()).filter(|position| applies(&identities[*position])).collect(),
+            );
+        }
+        last.1.clone()
+    };
+    let mut states = vec![State::default(); identities.len()];
+    let mut intents: Vec<Option<Box<State>>> = vec![None; identities.len()];
+    for observation in observations {
+        for position in concerned(observation) {
+            let shown = &mut states[position];
+            if observation.voice == Voice::Shown {
+                shown.apply(observation.item, observation.at);
+                continue;
+            }
+            intents[position].get_or_insert_default().run(observation.item, observation.at);
+            let was_shown_above = shown.pause_receive.origin().is_some_and(|at| at.path == observation.at.path);
+            if was_shown_above && matches!(observation.item, Item::Pfc(Some(mask)) if !mask.is_empty()) {
+                (shown.pause_receive, shown.pause_send) = (Fact::Unknown, Fact::Unknown);
+            }
+        }
+    }
+    let mut commands = Vec::new();
+    for ((identity, state), intent) in identities.iter().zip(&mut states).zip(intents) {
+        commands.push(intent.as_ref().and_then(|intent| intent.pfc.origin()));
+        let drift = intent.map(|intent| state.fill_from(*intent)).unwrap_or_default();
+        report_disagreements(identity.name(), drift, std::mem::take(&mut state.conflicts), device);
+    }
+    for observation in typed {
+        concerned(observation).into_iter().for_each(|position| states[position].run(observation.item, observation.at));
+    }
+    identities
+        .into_iter()
+        .zip(states)
+        .zip(commands)
+        .map(|((identity, state), pfc_command)| Netdev { identity, state, pfc_command })
+        .collect()
+}
+
+fn report_disagreements(port: Text, drift: Vec<[Origin; 2]>, conflicts: Vec<[Origin; 2]>, device: &mut Device) {
+    for [command, output] in drift {
+        let message = "The captured state differs from what this command sets, so the NIC changes when the command next runs, or it never took effect.";
+        let notice = Notice::new(Rule::SetupDrift, Scope::Port(port), "setup", message, command.says("sets one thing"));
+        device.notices.push(notice.citing([output.says("shows another")]));
+    }
+    for [used, earlier] in conflicts {
+        let message =
+            "Two captures of this NIC disagree. The one whose path sorts last is used, and may be the stale one.";
+        let notice = Notice::new(Rule::DuplicateDevice, Scope::Port(port), "captures", message, used.says("used"));
+        device.notices.push(notice.citing([earlier.says("ignored")]));
+    }
+}
+
+fn named(netdevs: &[Netdev], name: Option<Text>) -> Option<&Netdev> {
+    netdevs.iter().find(|netdev| name.is_some() && netdev.identity.netdev == name)
+}
+
+/// A bond has one RDMA device, which tools list under the bond or under its first member.
+fn share_bond_devices(netdevs: &mut [Netdev]) {
+    for member in 0..netdevs.len() {
+        let Some(bond) = netdevs[member].state.master.get().filter(|_| netdevs[member].identity.rdma.is_none()) else {
+            continue;
+        };
+        let owns_device = |netdev: &&Netdev| match netdev.identity.rdma {
+            Some(name) => netdev.identity.netdev == Some(bond) || netdev.state.master.is(bond) && name.contains("bond"),
+            None => false,
+        };
+        if let Some((rdma, state)) =
+            netdevs.iter().find(owns_device).map(|owner| (owner.identity.rdma, owner.state.clone()))
+        {
+            netdevs[member].state.share_rdma_device(&state);
+            (netdevs[member].identity.rdma, netdevs[member].identity.is_nic) = (rdma, true);
+        }
+    }
+}
+
+/// `nccl.conf` fills in what a job's environment leaves unset, and is a job itself if there is no other.
+fn with_fallbacks<'j>(jobs: impl Iterator<Item = &'j Job>) -> Vec<Job> {
+    let (fallbacks, jobs): (Vec<&Job>, Vec<&Job>) = jobs.partition(|job| job.is_fallback);
+    let fill = |job: &Job| {
+        fallbacks
+            .iter()
+            .filter(|fallback| fallback.application == job.application)
+            .fold(job.clone(), |job, fallback| job.with_fallback(fallback))
+    };
+    let mut filled: Vec<Job> = jobs.into_iter().map(fill).collect();
+    for fallback in &fallbacks {
+        if filled.iter().all(|job| job.application != fallback.application) {
+            filled.push(fill(fallback));
+        }
+    }
+    filled
+}
+
+fn vlan_of(netdev: &Netdev, parent: Text) -> Option<(VlanId, Origin)> {
+    let name = netdev.identity.netdev?;
+    let by_name = name.strip_prefix(parent.as_str()).and_then(|rest| rest.strip_prefix('.'));
+    let number = by_name.or(name.strip_prefix("vlan")).and_then(|number| VlanId::new(number.parse().ok()?));
+    let is_child = netdev.state.parent.map_or(by_name.is_some(), |own| own == parent);
+    netdev.state.vlan.known().or(number.zip(netdev.state.first_line)).filter(|_| is_child && !netdev.state.up.is(false))
+}
+
+fn port(netdev: &Netdev, all: &[Netdev], jobs: &[Job], lists_every_netdev: bool, device: &mut Device) -> Port {
+    let Netdev { identity, state, pfc_command } = netdev;
+    let card_port = state.card_port.unwrap_or_else(|| identity.card_port());
+    let siblings = all.iter().filter(|other| {
+        !other.state.firmware.is_empty() && !std::ptr::eq(*other, netdev) && identity.shares_card(&other.identity)
+    });
+    let firmware = Firmware::new(&state.firmware, siblings.flat_map(|other| &other.state.firmware), card_port);
+    let mut port = nic::port(identity, state, &firmware, card_port);
+
+    let upper = named(all, state.master.get()).unwrap_or(netdev);
+    port.bundle = state.master.known().map(|(name, at)| Holder { name, at });
+    port.mtu = upper.state.mtu.or(port.mtu);
+    let vlans: Vec<(&Netdev, (VlanId, Origin))> =
+        all.iter().filter_map(|child| Some((child, vlan_of(child, port.configured_as())?))).collect();
+    let addressed: Vec<_> = vlans.iter().filter(|(child, _)| !child.state.addresses.is_empty()).collect();
+    let untagged = upper.state.addresses.first().map(|(_, at)| *at);
+    let tagged = if addressed.is_empty() && untagged.is_none() { vlans.iter().collect() } else { addressed };
+    port.addresses = tagged
+        .iter()
+        .map(|(child, _)| *child)
+        .chain([upper])
+        .flat_map(|holder| holder.state.addresses.iter().copied())
+        .collect();
+    let only_vlan = tagged.first().filter(|_| tagged.len() == 1 && untagged.is_none()).map(|(child, _)| *child);
+    if let Some(child) = only_vlan {
+        port.mtu = child.state.mtu.or(port.mtu);
+        port.subinterface = child.state.first_line.map(|at| Holder { name: child.identity.name(), at });
+    }
+    let shown_by = tagged
+        .first()
+        .map(|(_, (_, at))| *at)
+        .or(untagged)
+        .or(state.mtu.origin().filter(|_| lists_every_netdev && state.master.is_unknown()));
+
+    let covering = jobs.iter().filter(|job| identity.is_nic && job.covers(identity.rdma)).collect();
+    let senders = Senders {
+        port: port.name,
+        state,
+        egress_map: only_vlan.map_or(Fact::Unknown, |child| child.state.egress_map),
+        jobs: covering,
+    };
+    if let Some(nic) = &mut port.nic {
+        let tagged = tagged.iter().map(|(_, vlan)| *vlan).collect();
+        nic.vlans = shown_by.map(|at| (HostVlans { tagged, also_untagged: untagged.is_some() }, at)).into();
+        nic.rdma_mtu = state.active_mtu.or(port.mtu.map(RdmaMtu::from_ip_mtu));
+        nic.markings = senders.markings(device);
+        nic.marked_on_host = state.cma_tos.get().is_some_and(|tos| tos != Tos::ZERO)
+            || matches!(state.global_class, Fact::Known(Some(_), _));
+        nic.has_stray_marking = senders.jobs.iter().any(|job| job.service_level.is_some());
+        nic.pinned_gids = senders.pinned_gids();
+    }
+    device.notices.extend(firmware.pending(port.name));
+    device.notices.extend(nic::dcbx_conflict(port.name, state, &firmware, *pfc_command));
+    device.notices.extend(nic::counter_evidence(port.name, state));
+    if let Some((remote, at)) = state.neighbour_port.known() {
+        let mac = Mac::parse(&remote);
+        let remote = mac.is_none().then_some(remote);
+        let name = state.neighbour_name.get();
+        device.neighbours.push(Neighbour {
+            local_port: port.name,
+            device: name,
+            port: remote,
+            port_description: None,
+            mac,
+            is_switch: false,
+            at,
+        });
+    }
+    port
+}

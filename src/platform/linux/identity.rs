@@ -1,0 +1,226 @@
+//! Works out which netdev, RDMA device and PCI address are one NIC.
+
+use super::observation::{Item, Observation, Subject};
+use crate::model::{Text, text};
+
+/// All the names of one NIC or other netdev.
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    pub netdev: Option<Text>,
+    pub rdma: Option<Text>,
+    pub pci: Option<Text>,
+    pub mst: Option<Text>,
+    /// Something shows that it does RDMA.
+    pub is_nic: bool,
+    /// A VLAN, bond, bridge or loopback.
+    pub is_virtual: bool,
+    is_down: bool,
+    has_qos: bool,
+    subjects: Vec<Subject>,
+}
+
+const VIRTUAL_NAMES: [&str; 11] =
+    ["docker", "virbr", "br-", "veth", "cni", "flannel", "cali", "lxd", "ovs-", "bond", "tap"];
+
+impl Identity {
+    fn new(subject: Subject) -> Self {
+        let mut identity = Self { subjects: vec![subject], ..Self::default() };
+        match subject {
+            Subject::Netdev(name) => {
+                identity.netdev = Some(name);
+                identity.is_virtual = name.as_str() == "lo"
+                    || name.contains('.')
+                    || VIRTUAL_NAMES.iter().any(|start| name.starts_with(start));
+            }
+            Subject::Rdma(name) => (identity.rdma, identity.is_nic) = (Some(name), true),
+            Subject::Pci(address) => identity.pci = Some(address),
+            Subject::Mst(path) => identity.mst = Some(path),
+            Subject::Unnamed | Subject::Every(_) | Subject::Host => {}
+        }
+        identity
+    }
+
+    pub fn has(&self, subject: Subject) -> bool {
+        self.subjects.contains(&subject)
+    }
+
+    pub fn name(&self) -> Text {
+        self.netdev.or(self.rdma).or(self.pci).or(self.mst).unwrap_or_else(|| "nic".into())
+    }
+
+    /// Predictable names such as `enp129s0f1np1` and `rocep3s0f0` spell out a PCI address.
+    pub fn likely_pci(&self) -> Option<Text> {
+        let spelt = |name: Text| {
+            let path =
+                name.strip_prefix("enp").or(name.strip_prefix("rocep")).filter(|path| !path.contains(['v', '.']))?;
+            let (bus, rest) = path.split("np").next()?.split_once('s')?;
+            let (slot, function) = rest.split_once('f').unwrap_or((rest, "0"));
+            Some(text!(
+                "0000:{:02x}:{:02x}.{}",
+                bus.parse::<u8>().ok()?,
+                slot.parse::<u8>().ok()?,
+                function.parse::<u8>().ok()?
+            ))
+        };
+        self.pci.or_else(|| self.netdev.and_then(spelt)).or_else(|| self.rdma.and_then(spelt))
+    }
+
+    /// Whether two functions sit on one card, which has one firmware dump for all its ports.
+    pub fn shares_card(&self, other: &Self) -> bool {
+        let card = |name: Option<Text>| {
+            name.map(|name| name.as_str().rsplit_once('.').map_or(name.as_str(), |(card, _)| card))
+        };
+        let same = |mine: Option<&str>, theirs: Option<&str>| mine.is_some() && mine == theirs;
+        same(card(self.likely_pci()), card(other.likely_pci())) || same(card(self.mst), card(other.mst))
+    }
+
+    /// Which port of its card this is, from 1, going by its names.
+    pub fn card_port(&self) -> u8 {
+        let after = |name: Option<Text>, separator: &str| {
+            name?.rsplit_once(separator)?.1.parse::<u8>().ok().filter(|index| *index < 4)
+        };
+        let by_driver =
+            after(self.netdev.filter(|name| !name.starts_with("enp") || name.matches("np").count() > 1), "np");
+        let by_function = || after(self.likely_pci(), ".").or(after(self.mst, ".")).or(after(self.netdev, "f"));
+        after(self.rdma, "/").unwrap_or_else(|| by_driver.or_else(by_function).unwrap_or(0) + 1)
+    }
+
+    fn note(&mut self, item: Item) {
+        match item {
+            Item::Up(up) => self.is_down = !up,
+            Item::Virtual | Item::Parent(_) | Item::Vlan(_) => self.is_virtual = true,
+            Item::Driver(driver) => self.is_nic |= driver.starts_with("mlx"),
+            Item::Trust(_) | Item::Pfc(_) | Item::DscpMap(..) => (self.is_nic, self.has_qos) = (true, true),
+            Item::SameAs(_)
+            | Item::Mtu(_)
+            | Item::Mac(_)
+            | Item::Address(_)
+            | Item::EgressMap(_)
+            | Item::Master(_)
+            | Item::CardPort(_)
+            | Item::Speed(_)
+            | Item::Pause { .. }
+            | Item::NeighbourName(_)
+            | Item::NeighbourPort(_)
+            | Item::Infiniband(_) => {}
+            _ => self.is_nic = true,
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        (self.netdev, self.rdma) = (self.netdev.or(other.netdev), self.rdma.or(other.rdma));
+        (self.pci, self.mst) = (self.pci.or(other.pci), self.mst.or(other.mst));
+        self.is_nic |= other.is_nic;
+        self.is_virtual |= other.is_virtual;
+        self.is_down |= other.is_down;
+        self.has_qos |= other.has_qos;
+        self.subjects.extend(other.subjects);
+    }
+}
+
+#[derive(Default)]
+struct Identities(Vec<Identity>);
+
+pub fn identify<'o>(observations: impl Iterator<Item = &'o Observation> + Clone) -> Vec<Identity> {
+    let mut all = Identities::default();
+    let about_one =
+        observations.filter(|observation| !matches!(observation.subject, Subject::Every(_) | Subject::Host));
+    let mut last = None;
+    for observation in about_one.clone() {
+        let position = last
+            .filter(|(subject, _)| *subject == observation.subject)
+            .map_or_else(|| all.position(observation.subject), |(_, position)| position);
+        all.0[position].note(observation.item);
+        last = Some((observation.subject, position));
+    }
+    for observation in about_one.clone() {
+        if let Item::SameAs(other) = observation.item
+            && other != Subject::Unnamed
+        {
+            all.join(observation.subject, other);
+        }
+    }
+    for observation in about_one {
+        if let Item::GidNetdev(name) = observation.item {
+            let base = name.split('.').next().unwrap_or_default();
+            all.join(observation.subject, Subject::netdev(base));
+        }
+    }
+    all.join_by_elimination();
+    all.0
+}
+
+impl Identities {
+    fn position(&mut self, subject: Subject) -> usize {
+        self.0.iter().position(|identity| identity.has(subject)).unwrap_or_else(|| {
+            self.0.push(Identity::new(subject));
+            self.0.len() - 1
+        })
+    }
+
+    /// Two netdevs are never one NIC, even on one RDMA device or PCI function.
+    fn join(&mut self, first: Subject, second: Subject) {
+        let first = self.position(first);
+        if self.0[first].netdev.is_none() || !matches!(second, Subject::Netdev(_)) {
+            let second = self.position(second);
+            if first != second && (self.0[first].netdev.is_none() || self.0[second].netdev.is_none()) {
+                self.merge(first, second);
+            }
+        }
+    }
+
+    fn merge(&mut self, first: usize, second: usize) {
+        let absorbed = self.0.remove(first.max(second));
+        self.0[first.min(second)].absorb(absorbed);
+    }
+
+    fn only(&self, test: impl Fn(&Identity) -> bool) -> Option<usize> {
+        let mut found = (0..self.0.len()).filter(|position| test(&self.0[*position]));
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    /// Joins the one identity of a kind with the one NIC that it could be.
+    fn join_only(&mut self, is_loose: fn(&Identity) -> bool, could_be: fn(&Identity) -> bool) {
+        let Some(loose) = self.only(is_loose) else { return };
+        let candidate = |identity: &Identity| !is_loose(identity) && could_be(identity);
+        let physical = |identity: &Identity| candidate(identity) && !identity.is_virtual;
+        let is_bond = self.0[loose].rdma.is_some_and(|name| name.contains("bond"));
+        let partner = match self.0.iter().any(|identity| physical(identity) && identity.is_nic) {
+            _ if is_bond => self.only(|identity| {
+                candidate(identity) && identity.name().starts_with("bond") && !identity.name().contains('.')
+            }),
+            true => self
+                .only(|identity| physical(identity) && identity.is_nic)
+                .or(self.only(|identity| physical(identity) && identity.is_nic && !identity.is_down)),
+            false => self.only(physical).or(self.only(|identity| physical(identity) && !identity.is_down)),
+        };
+        partner.into_iter().for_each(|partner| self.merge(loose, partner));
+    }
+
+    fn join_by_elimination(&mut self) {
+        let mut position = 0;
+        while let Some(identity) = self.0.get(position) {
+            let pci = identity.likely_pci().filter(|_| identity.netdev.is_none());
+            let is_twin = |other: &Identity| {
+                !std::ptr::eq(other, identity) && other.likely_pci() == pci && other.rdma.and(identity.rdma).is_none()
+            };
+            match pci.and_then(|_| self.0.iter().position(is_twin)) {
+                Some(twin) => self.merge(position, twin),
+                None => position += 1,
+            }
+        }
+        self.join_only(
+            |loose| loose.rdma.is_some() && loose.netdev.is_none() && !loose.is_down,
+            |other| other.netdev.is_some() && other.rdma.is_none(),
+        );
+        self.join_only(
+            |loose| loose.netdev.is_none() && loose.rdma.is_none() && loose.pci.is_some(),
+            |other| other.likely_pci().is_none() && other.mst.is_none(),
+        );
+        self.join_only(
+            |loose| loose.netdev.is_none() && loose.rdma.is_none() && loose.pci.is_none() && loose.mst.is_some(),
+            |other| other.mst.is_none(),
+        );
+        self.join_only(|loose| loose.subjects == [Subject::Unnamed], |_| true);
+    }
+}

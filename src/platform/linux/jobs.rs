@@ -1,0 +1,225 @@
+//! The RoCE settings of applications: NCCL, UCX, NVSHMEM and perftest.
+
+use super::shell::{Options, basename};
+use crate::model::{Fact, Origin, Priority, Text, Tos, text};
+use crate::platform::syntax::parse_number;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Application {
+    Nccl,
+    Ucx,
+    Nvshmem,
+    Perftest,
+}
+
+impl Application {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nccl => "NCCL",
+            Self::Ucx => "UCX",
+            Self::Nvshmem => "NVSHMEM",
+            Self::Perftest => "perftest",
+        }
+    }
+
+    pub fn class_setting(self) -> &'static str {
+        match self {
+            Self::Nccl => "NCCL_IB_TC",
+            Self::Ucx => "UCX_IB_TRAFFIC_CLASS",
+            Self::Nvshmem => "NVSHMEM_IB_TRAFFIC_CLASS",
+            Self::Perftest => "--tclass",
+        }
+    }
+}
+
+/// One application's settings in one file. A setting is `None` where it is not mentioned.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub application: Application,
+    /// Its first setting.
+    pub at: Origin,
+    pub tos: Option<Fact<Tos>>,
+    pub service_level: Option<Fact<Priority>>,
+    pub gid_index: Option<Fact<u32>>,
+    /// Which RDMA devices it uses, in NCCL's syntax.
+    pub devices: Option<Text>,
+    pub uses_rdma_cm: bool,
+    pub disabled: bool,
+    /// From `nccl.conf`, which the environment overrides.
+    pub is_fallback: bool,
+}
+
+/// What UCX uses when its class is `auto` and sysfs has none.
+const UCX_AUTO_CLASS: u64 = 106;
+
+impl Job {
+    fn new(application: Application, at: Origin) -> Self {
+        let is_fallback = at.path.ends_with("nccl.conf");
+        Self {
+            application,
+            at,
+            tos: None,
+            service_level: None,
+            gid_index: None,
+            devices: None,
+            uses_rdma_cm: false,
+            disabled: false,
+            is_fallback,
+        }
+    }
+
+    pub fn with_fallback(mut self, fallback: &Self) -> Self {
+        self.tos = self.tos.or(fallback.tos);
+        self.service_level = self.service_level.or(fallback.service_level);
+        self.gid_index = self.gid_index.or(fallback.gid_index);
+        self.devices = self.devices.or(fallback.devices);
+        self
+    }
+
+    /// The same job, as found on another line.
+    pub fn located(mut self, line: Origin) -> Self {
+        let at = Origin { text: self.at.text, ..line };
+        self.at = at;
+        self.tos = self.tos.map(|tos| tos.and_then(|tos, _| Fact::Known(tos, at)));
+        self.service_level = self.service_level.map(|level| level.and_then(|level, _| Fact::Known(level, at)));
+        self.gid_index = self.gid_index.map(|index| index.and_then(|index, _| Fact::Known(index, at)));
+        self
+    }
+
+    /// A leading `^` excludes the devices listed, and `=` asks for whole names, not prefixes.
+    pub fn covers(&self, device: Option<Text>) -> bool {
+        let (Some(list), Some(device)) = (self.devices, device) else { return !self.disabled };
+        let (excludes, list) = list.strip_prefix('^').map_or((false, list.as_str()), |rest| (true, rest));
+        let (exact, list) = list.strip_prefix('=').map_or((false, list), |rest| (true, rest));
+        let mut names = list.split(',').map(|entry| entry.split(':').next().unwrap_or(entry));
+        !self.disabled && names.any(|name| if exact { *device == *name } else { device.starts_with(name) }) != excludes
+    }
+}
+
+pub fn mentions_variable(text: &str) -> bool {
+    ["NCCL_", "UCX_", "NVSHMEM_"]
+        .iter()
+        .any(|prefix| memchr::memmem::find(text.as_bytes(), prefix.as_bytes()).is_some())
+}
+
+/// Reads every job variable on a line. Nothing else of the line is kept, as it may hold secrets.
+pub fn read_variables(line: &str, place: Origin, jobs: &mut Vec<Job>) {
+    let line = line.split(" #").next().unwrap_or(line);
+    let is_name = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    for (prefix, application) in
+        [("NCCL_", Application::Nccl), ("UCX_", Application::Ucx), ("NVSHMEM_", Application::Nvshmem)]
+    {
+        for (start, _) in line
+            .match_indices(prefix)
+            .filter(|(start, _)| !line[..*start].ends_with(|last| is_name(last) || last == '{'))
+        {
+            let (name, rest) = line[start..]
+                .split_at(line[start..].find(|character| !is_name(character)).unwrap_or(line.len() - start));
+            let rest = rest.trim_start_matches(['"', '\'', ']']);
+            let value = match [" set by environment to ", "=", " = ", ": "]
+                .iter()
+                .find_map(|separator| rest.strip_prefix(separator))
+            {
+                Some(value) => {
+                    value.trim_start_matches(['"', '\'']).split([' ', '\t', '"', '\'', ';']).next().unwrap_or_default()
+                }
+                // A manifest gives the value on another line.
+                None if line[..start].trim_end_matches(['"', '\'']).ends_with("name: ") => "$",
+                None => continue,
+            };
+            let position = jobs.iter().position(|job| job.application == application).unwrap_or_else(|| {
+                jobs.push(Job::new(application, Origin { text: text!("{name}=…"), ..place }));
+                jobs.len() - 1
+            });
+            set_variable(&mut jobs[position], &name[prefix.len()..], value.trim_end_matches(['.', ',']), |value| {
+                Origin { text: text!("{name}={value}"), ..place }
+            });
+        }
+    }
+}
+
+fn set_variable(job: &mut Job, name: &str, value: &str, at: impl Fn(&str) -> Origin) {
+    fn known<T>(value: &str, make: impl Fn(u64) -> Option<T>, at: impl Fn(&str) -> Origin) -> Option<Fact<T>> {
+        let is_automatic = value.is_empty() || value == "auto" || value.starts_with('-');
+        (!is_automatic).then(|| parse_number(value).and_then(make).map(|found| (found, at(value))).into())
+    }
+    match name {
+        "IB_TRAFFIC_CLASS" if value == "auto" => {
+            job.tos = Tos::new(UCX_AUTO_CLASS).map(|tos| Fact::Known(tos, at(value).by_default()))
+        }
+        "IB_TC" | "IB_TRAFFIC_CLASS" => job.tos = known(value, Tos::new, at),
+        "IB_SL" => job.service_level = known(value, |level| Priority::new(level & 7), at),
+        "IB_GID_INDEX" => job.gid_index = known(value, |index| index.try_into().ok(), at),
+        "IB_HCA" | "HCA_LIST" => job.devices = (!value.contains('$') && !value.is_empty()).then(|| value.into()),
+        "NET_DEVICES" => job.devices = (value.contains(':') && !value.contains('$')).then(|| text!("={value}")),
+        "IB_DISABLE" => job.disabled = value == "1",
+        _ => {}
+    }
+}
+
+pub fn is_perftest(program: &str) -> bool {
+    program.starts_with("ib_") && (program.ends_with("_bw") || program.ends_with("_lat"))
+}
+
+/// A perftest run, if it picks a marking or a GID. The program may follow `numactl` or the like.
+pub fn perftest(words: &[String]) -> Option<Job> {
+    const OPTIONS: [(&str, char, bool); 6] = [
+        ("tclass", ' ', true),
+        ("tos", 'T', true),
+        ("sl", 'S', true),
+        ("gid-index", 'x', true),
+        ("ib-dev", 'd', true),
+        ("rdma_cm", 'R', false),
+    ];
+    let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|word| !is_perftest(basename(word))).collect();
+    let (program, arguments) = words.split_first()?;
+    let options = Options::parse(arguments, &OPTIONS);
+    let numeric = options.values.iter().filter(|(name, value)| *name == "rdma_cm" || parse_number(value).is_some());
+    let spell =
+        |(name, value): &(&str, &str)| if value.is_empty() { " -R".to_owned() } else { format!(" --{name}={value}") };
+    let at =
+        Origin { text: text!("{}{}", basename(program), numeric.map(spell).collect::<String>()), ..Origin::default() };
+    let mut job = Job::new(Application::Perftest, at);
+    job.uses_rdma_cm = options.get("rdma_cm").is_some();
+    job.devices = options.get("ib-dev").filter(|device| !device.contains('$')).map(|device| text!("={device}"));
+    for (option, variable) in
+        [(if job.uses_rdma_cm { "tos" } else { "tclass" }, "IB_TC"), ("sl", "IB_SL"), ("gid-index", "IB_GID_INDEX")]
+    {
+        options.get(option).into_iter().for_each(|value| set_variable(&mut job, variable, value, |_| at));
+    }
+    job.gid_index.take_if(|_| job.uses_rdma_cm);
+    (job.tos.is_some() || job.service_level.is_some() || job.gid_index.is_some()).then_some(job)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> Job {
+        let mut jobs = Vec::new();
+        read_variables(line, Origin::default(), &mut jobs);
+        jobs.remove(0)
+    }
+
+    #[test]
+    fn only_the_variable_is_kept_of_a_launch_line() {
+        for line in [
+            "mpirun -x TOKEN=hunter2 -x NCCL_IB_TC=106 ./a",
+            "export NCCL_IB_TC=\"106\" # NCCL_IB_TC=26",
+            "  NCCL_IB_TC: '106'",
+        ] {
+            let (tos, at) = read(line).tos.unwrap().known().unwrap();
+            assert_eq!((tos.get(), at.text.as_str()), (106, "NCCL_IB_TC=106"), "{line}");
+        }
+        assert_eq!(read("NCCL_IB_TC=${NCCL_IB_TC:-106}").tos, Some(Fact::Unknown));
+    }
+
+    #[test]
+    fn device_lists_match_by_prefix_exactly_or_by_exclusion() {
+        let covers = |list: &str| read(&format!("NCCL_IB_HCA={list}")).covers(Some("mlx5_10".into()));
+        assert_eq!(
+            ["mlx5", "mlx5_1:1", "=mlx5_1", "^mlx5_10", "^=mlx5_1"].map(covers),
+            [true, true, false, false, true]
+        );
+    }
+}

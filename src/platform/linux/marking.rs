@@ -1,0 +1,149 @@
+//! Works out each sender's marking. The sysfs class beats the application's value, which beats
+//! `cma_roce_tos`, which counts for rdma_cm connections only.
+
+use super::jobs::{Application, Job};
+use super::observation::Trust;
+use super::state::State;
+use crate::model::*;
+use crate::rules::Rule;
+
+pub const SYSFS_SETTING: &str = "traffic_class";
+pub const CMA_SETTING: &str = "cma_roce_tos";
+
+pub struct Senders<'a> {
+    pub port: Text,
+    pub state: &'a State,
+    /// That of the VLAN interface in use. Unknown on an untagged one.
+    pub egress_map: Fact<[u8; 8]>,
+    pub jobs: Vec<&'a Job>,
+}
+
+impl Senders<'_> {
+    pub fn markings(&self, device: &mut Device) -> Vec<Marking> {
+        let asked = self.asked(device);
+        let Some((Some(forced), at)) = self.state.global_class.known() else { return asked };
+        for marking in asked
+            .iter()
+            .filter(|marking| !marking.is_default && marking.at.is_written() && marking.tos.dscp() != forced.dscp())
+        {
+            let (sender, wanted, sent) = (marking.sender, marking.tos.dscp(), forced.dscp());
+            let message = text!(
+                "The sysfs traffic class overrides every connection, so {sender} traffic leaves with DSCP {sent} and not the DSCP {wanted} asked for."
+            );
+            let notice = Notice::new(
+                Rule::MarkingOverridden,
+                Scope::RocePort(self.port),
+                marking.setting,
+                message,
+                marking.at.says(text!("asks for DSCP {wanted}")),
+            );
+            device.notices.push(notice.citing([at.says(text!("forces DSCP {sent}"))]));
+        }
+        let all = Marking {
+            sender: "all RoCE".into(),
+            setting: SYSFS_SETTING.into(),
+            tos: forced,
+            at,
+            is_default: false,
+            priority: Fact::Unknown,
+        };
+        // Under PCP trust each sender still picks its own priority.
+        let with_priority =
+            asked.iter().filter(|marking| marking.priority.get().is_some() && self.state.trust.is(Trust::Pcp));
+        let each: Vec<Marking> = with_priority
+            .map(|marking| Marking { sender: marking.sender, priority: marking.priority, ..all })
+            .collect();
+        if each.is_empty() { vec![all] } else { each }
+    }
+
+    /// What the senders ask for, before the sysfs class overrides it.
+    fn asked(&self, device: &mut Device) -> Vec<Marking> {
+        let state = self.state;
+        let is_forced = matches!(state.global_class, Fact::Known(Some(_), _));
+        let unknown =
+            self.jobs.iter().find(|job| job.tos == Some(Fact::Unknown)).map(|job| job.at).or(state.unknown_marking);
+        if let Some(at) = unknown.filter(|_| !is_forced) {
+            let message = text!("{} sets a marking from a variable", at.path);
+            device.assumptions.push(Assumption {
+                topic: Topic::Marking,
+                message,
+                collect: "env | grep -E '^(NCCL|UCX|NVSHMEM)_'".into(),
+            });
+        }
+        let mut markings: Vec<Marking> = self.jobs.iter().filter_map(|job| self.of_job(job)).collect();
+        let flow = |(tos, at): &(Tos, Origin)| marking("per-flow", "flow", *tos, *at, Fact::Unknown);
+        markings.extend(state.flow_classes.iter().map(flow));
+        let verbs_are_marked = !markings.is_empty() || unknown.is_some();
+        // An unset rdma_cm is no concern on a host whose applications mark their own traffic.
+        if let Some((tos, at)) = state.cma_tos.known().filter(|(tos, _)| *tos != Tos::ZERO || !verbs_are_marked) {
+            markings.push(Marking {
+                is_default: tos == Tos::ZERO,
+                ..marking("rdma_cm", CMA_SETTING, tos, at, self.cm_priority(tos))
+            });
+        }
+        if let Some(at) = state.global_class.origin_if(None).filter(|_| !verbs_are_marked) {
+            markings
+                .push(Marking { is_default: true, ..marking("verbs", SYSFS_SETTING, Tos::ZERO, at, Fact::Unknown) });
+        }
+        markings
+    }
+
+    fn of_job(&self, job: &Job) -> Option<Marking> {
+        let (sender, setting) =
+            (job.application.name(), if job.uses_rdma_cm { "--tos" } else { job.application.class_setting() });
+        let level = job.service_level.unwrap_or(Fact::Known(Priority::ZERO, job.at.by_default()));
+        let cm_tos = self.state.cma_tos.known().filter(|(tos, _)| job.uses_rdma_cm && *tos != Tos::ZERO);
+        if let Some((tos, at)) = job.tos.map_or(cm_tos, |tos| tos.known()) {
+            let level = if job.service_level.is_none() { Fact::Known(Priority::ZERO, at) } else { level };
+            return Some(marking(
+                sender,
+                setting,
+                tos,
+                at,
+                if job.uses_rdma_cm { self.cm_priority(tos) } else { level },
+            ));
+        }
+        let sets_level = job.service_level.is_some();
+        if sets_level && !job.uses_rdma_cm && self.state.trust.is(Trust::Pcp) {
+            return Some(Marking {
+                setting: "level".into(),
+                ..marking(sender, setting, Tos::ZERO, level.origin()?, level)
+            });
+        }
+        // The job leaves its class unset. That is known to matter only where nothing else could set it.
+        let other_class =
+            self.jobs.iter().find(|other| other.application == Application::Ucx).and_then(|ucx| ucx.tos?.origin());
+        let is_unmarked = match job.application {
+            Application::Nccl => other_class.is_some() || self.state.global_class.is(None) || sets_level,
+            Application::Nvshmem | Application::Perftest => sets_level,
+            Application::Ucx => false,
+        };
+        let level = if job.uses_rdma_cm { Fact::Unknown } else { level };
+        (is_unmarked && job.tos.is_none())
+            .then(|| Marking { is_default: true, ..marking(sender, setting, Tos::ZERO, job.at, level) })
+    }
+
+    /// rdma_cm turns a ToS into a socket priority, which the VLAN's egress map turns into a PCP.
+    fn cm_priority(&self, tos: Tos) -> Fact<Priority> {
+        const SOCKET_PRIORITIES: [usize; 4] = [0, 2, 6, 4];
+        let socket_priority = SOCKET_PRIORITIES[usize::from(tos.get() >> 3 & 3)];
+        self.egress_map
+            .and_then(|map, at| Priority::new(map[socket_priority].into()).map(|priority| (priority, at)).into())
+    }
+
+    pub fn pinned_gids(&self) -> Vec<PinnedGid> {
+        let gids = &self.state.gids;
+        let routable = gids.iter().rev().find(|(_, kind, _)| *kind == GidKind::Routable).map(|(index, ..)| *index);
+        let pinned = |job: &&Job| {
+            let (index, at) = job.gid_index?.known()?;
+            let row = gids.iter().find(|(own, ..)| *own == index);
+            let (_, _, shown) = row.or(gids.last().filter(|_| self.state.gids_complete))?;
+            Some(PinnedGid { index, at, kind: row.map(|(_, kind, _)| *kind), row: *shown, routable })
+        };
+        self.jobs.iter().filter_map(pinned).collect()
+    }
+}
+
+fn marking(sender: &str, setting: &str, tos: Tos, at: Origin, priority: Fact<Priority>) -> Marking {
+    Marking { sender: sender.into(), setting: setting.into(), tos, at, is_default: false, priority }
+}

@@ -1,0 +1,174 @@
+//! Turns the state of one netdev into the model's port.
+
+use std::sync::Arc;
+
+use super::firmware::Firmware;
+use super::identity::Identity;
+use super::observation::{Counter, Trust};
+use super::state::State;
+use crate::model::*;
+use crate::rules::Rule;
+
+const LINK_TYPE_INFINIBAND: u64 = 1;
+const ROCE_DISABLE: u64 = 1;
+const ROCE_ENABLE: u64 = 2;
+/// `CNP_DSCP_MODE`: answer with the DSCP of the packet that was marked.
+const ECHO_DSCP: u64 = 2;
+
+pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: u8) -> Port {
+    let infiniband = firmware.get("LINK_TYPE").origin_if(LINK_TYPE_INFINIBAND).filter(|_| !state.infiniband.is(false));
+    let nic = Nic {
+        rdma_capable: identity.is_nic,
+        rdma_device: identity.rdma,
+        pci: identity.pci.or(identity.mst),
+        card_port,
+        receives_by_tag: true,
+        trusts_dscp: state
+            .trust
+            .and_then(|trust, at| (trust != Trust::Unreported).then_some((trust == Trust::Dscp, at)).into()),
+        cnp_dscp: state.cnp_dscp.or(narrow(firmware.get("CNP_DSCP"), |dscp| {
+            Dscp::new(dscp).filter(|_| !firmware.get("CNP_DSCP_MODE").is(ECHO_DSCP))
+        })),
+        cnp_pcp: state.cnp_pcp.or(narrow(firmware.get("CNP_802P_PRIO"), Priority::new)),
+        rdma_mtu: state.active_mtu.or(state.mtu.map(RdmaMtu::from_ip_mtu)),
+        speed_mbps: state.speed,
+        buffers: state.buffers,
+        rdma: rdma(state, firmware),
+        infiniband: infiniband.or(state.infiniband.origin_if(true)),
+        transport: state.transport,
+        extras: firmware.extras(),
+        ..Nic::default()
+    };
+    let pause = state.pause_receive.and_then(|receive, receive_at| {
+        state.pause_send.and_then(|send, send_at| {
+            Fact::Known(LinkPause::new(receive, send), if send && !receive { send_at } else { receive_at })
+        })
+    });
+    Port {
+        name: identity.name(),
+        anonymous: identity.netdev.is_none(),
+        aliases: [identity.rdma, identity.pci].into_iter().flatten().collect(),
+        at: state.first_line.unwrap_or_default(),
+        down: state.up.is(false),
+        mac: state.mac,
+        mtu: state.mtu,
+        pfc: state.pfc.map(|mask| if mask.is_empty() { Pfc::Off } else { Pfc::On }),
+        negotiates: negotiates(state, firmware),
+        link_pause: pause,
+        classifier: classifier(state).map(|classifier| Some(Arc::new(classifier))),
+        classes: Priority::all().map(|priority| class(state, priority)).collect(),
+        queues: Priority::all().map(|priority| queue(state, firmware, priority)).collect(),
+        nic: Some(Box::new(nic)),
+        ..Port::default()
+    }
+}
+
+fn narrow<T>(fact: Fact<u64>, make: impl Fn(u64) -> Option<T>) -> Fact<T> {
+    fact.and_then(|number, at| make(number).map(|value| (value, at)).into())
+}
+
+fn rdma(state: &State, firmware: &Firmware) -> RdmaState {
+    let control = firmware.get("ROCE_CONTROL");
+    let in_driver = state.roce_enabled.known().filter(|((on, _), _)| !on);
+    RdmaState {
+        disabled: control.origin_if(ROCE_DISABLE).or(in_driver.map(|(_, at)| at)),
+        disabled_later: !control.is(ROCE_DISABLE) && in_driver.is_some_and(|((_, later), _)| later),
+        enabled: control.origin_if(ROCE_ENABLE),
+        running: state.any_gid.filter(|_| !state.infiniband.is(true)).map(|at| (true, at)).into(),
+    }
+}
+
+/// It takes both the firmware's agent and lldpad shown off to know that nothing negotiates.
+fn negotiates(state: &State, firmware: &Firmware) -> Fact<bool> {
+    let in_firmware = firmware.runs_dcbx();
+    match [in_firmware, state.lldpad, state.firmware_dcbx].into_iter().find(|agent| agent.is(true)) {
+        Some(running) => running,
+        None if state.lldpad.is(false) => in_firmware,
+        None => Fact::Unknown,
+    }
+}
+
+/// A NIC's classes are its priorities.
+fn classifier(state: &State) -> Fact<Classifier> {
+    let entry = |takes: Match, priority: Priority, at: Origin| Entry {
+        takes,
+        at,
+        name: Text::default(),
+        class: Fact::Known(priority.into(), at),
+        effects: None,
+    };
+    state.trust.and_then(|trust, at| {
+        let mut fallback = entry(Match::ANY, Priority::ZERO, at);
+        let entries = match trust {
+            Trust::Pcp => Priority::all()
+                .skip(1)
+                .map(|priority| entry(Match::pcps(PrioritySet::of(priority)), priority, at))
+                .collect(),
+            Trust::Dscp if !state.dscp_map.is_empty() => {
+                // A DSCP missing from the map is on its default priority, or on 0 if it was once deleted.
+                fallback.class = Fact::Unknown;
+                state.dscp_map.iter().map(|(priority, dscps, at)| entry(Match::dscps(*dscps), *priority, *at)).collect()
+            }
+            Trust::Dscp | Trust::Unreported => return Fact::Unknown,
+        };
+        Fact::Known(Classifier { name: Text::default(), at, entries, fallback }, at)
+    })
+}
+
+fn class(state: &State, priority: Priority) -> Class {
+    let pauses = state.pfc.map(|mask| mask & PrioritySet::of(priority));
+    Class { handle: Handle::default(), pauses, stopped_by: pauses, mtu: None }
+}
+
+fn queue(state: &State, firmware: &Firmware, priority: Priority) -> Queue {
+    let class = state.class_of[priority.index()].get();
+    let [sends, reacts] = state.ecn[priority.index()];
+    let in_firmware = firmware.get("ROCE_CC_PRIO_MASK").map(|mask| mask >> priority.get() & 1 == 1);
+    let on = if sends.is(false) { sends } else { reacts.or(sends).or(in_firmware) };
+    Queue {
+        handle: Handle::default(),
+        number: class.unwrap_or(priority.get()),
+        scheduler: class.and_then(|class| state.schedulers.get(usize::from(class)).copied()).unwrap_or_default(),
+        congestion: on.map(|on| if on { Congestion::Marks(Thresholds::default()) } else { Congestion::Ignores }),
+    }
+}
+
+/// `commanded` is a command that set PFC by hand.
+pub fn dcbx_conflict(port: Text, state: &State, firmware: &Firmware, commanded: Option<Origin>) -> Option<Notice> {
+    let notice =
+        |message: &str, culprit| Notice::new(Rule::DcbxConflict, Scope::RocePort(port), "dcbx", message, culprit);
+    let by_hand = commanded.map(|at| at.says("set by hand"));
+    if let Some(at) = state
+        .lldpad
+        .origin_if(true)
+        .filter(|at| at.text.contains("WARNING") || by_hand.is_some() || firmware.runs_dcbx().is(true))
+    {
+        return Some(
+            notice(
+                "lldpad is running, and can replace this NIC's PFC and ETS settings at any time.",
+                at.says("a second owner"),
+            )
+            .citing(by_hand),
+        );
+    }
+    let running = firmware.runs_dcbx().origin_if(true).or(state.firmware_dcbx.origin_if(true))?;
+    let willing = firmware.get("DCBX_WILLING");
+    let is_static = by_hand.or(state.firmware_dcbx.origin_if(false).map(|at| at.says("set from the host")))?;
+    let message = "The firmware runs DCBX and accepts the switch's settings, which can replace the static PFC settings at any time.";
+    let others = willing.origin().map(|at| at.says("willing")).into_iter().chain([is_static]);
+    (!willing.is(0)).then(|| notice(message, running.says("runs DCBX")).citing(others))
+}
+
+pub fn counter_evidence(port: Text, state: &State) -> impl Iterator<Item = Notice> {
+    state.counters.iter().filter(|(_, count, _)| *count > 0).filter_map(move |(counter, count, at)| {
+        let (cause, message, other) = match counter {
+            Counter::PauseStorms => ("storms", "The NIC has been in a pause storm: it kept pausing its link without draining its buffer.".into(), None),
+            Counter::Discards(priority) => {
+                let (_, pfc_at) = state.pfc.known().filter(|(mask, _)| mask.contains(*priority))?;
+                let message = text!("The NIC has dropped packets on priority {priority}, which PFC should keep lossless. The count runs from boot.");
+                ("discards", message, Some(pfc_at.says(text!("PFC on priority {priority}"))))
+            }
+        };
+        Some(Notice::new(Rule::CounterEvidence, Scope::RocePort(port), cause, message, at.says(text!("{count} so far"))).citing(other))
+    })
+}

@@ -1,0 +1,193 @@
+//! The single facts that a host's files state.
+
+use super::jobs::Job;
+use crate::model::*;
+
+/// A name under which a tool knows a NIC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Netdev(Text),
+    /// With `/2` after it for the second port of a two-port device.
+    Rdma(Text),
+    Pci(Text),
+    Mst(Text),
+    /// The output names no NIC, so it is the host's only one.
+    Unnamed,
+    /// A wildcard matched this many files, and all hold the same value.
+    Every(usize),
+    Host,
+}
+
+impl Subject {
+    /// Tells the kind of a name by its looks. A variable or placeholder names nothing.
+    pub fn guess(name: &str) -> Self {
+        let in_sysfs = name.strip_prefix("/sys/bus/pci/devices/").map(|rest| rest.trim_end_matches("/config"));
+        Self::pci(in_sysfs.unwrap_or(name)).unwrap_or_else(|| match () {
+            () if name.starts_with("/dev/") => Self::Mst(name.into()),
+            () if ["mlx4_", "mlx5_", "roce", "irdma", "bnxt_re"].iter().any(|prefix| name.starts_with(prefix)) => {
+                Self::rdma(name, 1)
+            }
+            () => Self::netdev(name),
+        })
+    }
+
+    pub fn netdev(name: &str) -> Self {
+        if is_safe_name(name) { Self::Netdev(name.into()) } else { Self::Unnamed }
+    }
+
+    pub fn rdma(name: &str, port: u64) -> Self {
+        match port {
+            _ if !is_safe_name(name) => Self::Unnamed,
+            0 | 1 => Self::Rdma(name.into()),
+            _ => Self::Rdma(text!("{name}/{port}")),
+        }
+    }
+
+    /// `3b:00.0` or `0000:3b:00.0`.
+    pub fn pci(name: &str) -> Option<Self> {
+        let name = name.strip_prefix("pci/").unwrap_or(name);
+        let full = if name.len() == "3b:00.0".len() { format!("0000:{name}") } else { name.to_owned() };
+        let fits = |(byte, shape): (u8, u8)| if shape == b'x' { byte.is_ascii_hexdigit() } else { byte == shape };
+        (full.len() == 12 && full.bytes().zip(*b"xxxx:xx:xx.x").all(fits))
+            .then(|| Self::Pci(full.to_ascii_lowercase().into()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    Dscp,
+    Pcp,
+    /// The tool could not tell.
+    Unreported,
+}
+
+/// A row of a firmware dump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FirmwareRow {
+    pub name: Text,
+    pub current: Option<u64>,
+    pub next: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counter {
+    Discards(Priority),
+    PauseStorms,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Item {
+    /// Another name of the same NIC.
+    SameAs(Subject),
+    /// A netdev that an RDMA device has addresses on: its own, or one stacked on it.
+    GidNetdev(Text),
+    /// Only that the NIC can do RDMA.
+    Exists,
+    Up(bool),
+    Mtu(Option<Mtu>),
+    Mac(Mac),
+    Address(Address),
+    /// The netdev that this one is stacked on.
+    Parent(Text),
+    Vlan(VlanId),
+    /// The PCP for each of the kernel's first eight socket priorities.
+    EgressMap([u8; 8]),
+    Master(Text),
+    /// A loopback, bridge, bond or other netdev with no cable.
+    Virtual,
+    CardPort(u8),
+    Driver(Text),
+    Speed(u32),
+    Pause {
+        receive: bool,
+        on: bool,
+    },
+    Trust(Option<Trust>),
+    /// `--trust dscp` installs the default map.
+    DefaultDscpMap,
+    DscpMap(Priority, DscpSet),
+    Pfc(Option<PrioritySet>),
+    BufferOf([u8; 8]),
+    BufferBytes([u32; 8]),
+    Cable(u32),
+    ClassOf(Priority, u8),
+    Scheduler(u8, Scheduler),
+    FirmwareDcbx(bool),
+    Lldpad(bool),
+    /// The sysfs class that overrides every connection's. `None` where it is unset.
+    GlobalClass(Option<Tos>),
+    FlowClass(Tos),
+    CmaTos(Tos),
+    /// A marking was set from a variable.
+    MarkingUnknown,
+    Transport(Transport),
+    RoceEnabled {
+        on: bool,
+        at_next_reload: bool,
+    },
+    Ecn {
+        priority: Priority,
+        reacts: bool,
+        on: bool,
+    },
+    CnpDscp(Dscp),
+    CnpPcp(Priority),
+    ActiveMtu(RdmaMtu),
+    Infiniband(bool),
+    Gid(u32, GidKind),
+    /// The GID rows that came before were the whole table.
+    GidTableEnd,
+    /// A GID exists, of which only the version is shown.
+    HasGid,
+    Firmware(FirmwareRow),
+    Counter(Counter, u64),
+    NeighbourName(Text),
+    NeighbourPort(Text),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Voice {
+    /// Output, which reports state.
+    Shown,
+    /// A command, which states intent.
+    Intended,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Observation {
+    pub subject: Subject,
+    pub item: Item,
+    pub voice: Voice,
+    pub at: Origin,
+}
+
+/// What one file says about one host.
+#[derive(Clone, Debug, Default)]
+pub struct Capture {
+    pub name: Option<Text>,
+    pub observations: Vec<Observation>,
+    /// Commands that the tool would refuse.
+    pub refused: Vec<Notice>,
+    pub jobs: Vec<Job>,
+}
+
+impl Capture {
+    /// Job settings alone describe no device.
+    pub fn first_line(&self) -> Option<Origin> {
+        let about_a_nic = self.observations.iter().find(|observation| observation.subject != Subject::Host);
+        about_a_nic.map(|observation| observation.at).or_else(|| Some(self.refused.first()?.locations.first()?.origin))
+    }
+}
+
+/// Collects observations about one subject, all from one line.
+pub struct Recorder<'c> {
+    pub capture: &'c mut Capture,
+    pub voice: Voice,
+    pub at: Origin,
+}
+
+impl Recorder<'_> {
+    pub fn record(&mut self, subject: Subject, item: Item) {
+        self.capture.observations.push(Observation { subject, item, voice: self.voice, at: self.at });
+    }
+}

@@ -1,0 +1,157 @@
+//! Splits a shell line into simple commands, and reads their options.
+
+use pest::Parser;
+use pest::iterators::Pair;
+
+use crate::platform::syntax::PairExt;
+
+#[derive(pest_derive::Parser)]
+#[grammar = "../grammars/shell.pest"]
+struct Grammar;
+
+/// How many levels of `sh -c` and `ssh` are unwrapped.
+const DEEPEST: usize = 3;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// From the program's name on, without its folder. `sudo` and the like are gone.
+    pub words: Vec<String>,
+    /// The file that its output is written to.
+    pub target: Option<String>,
+    /// Its output goes through a filter.
+    pub piped: bool,
+}
+
+impl Command {
+    pub fn program(&self) -> &str {
+        self.words.first().map_or("", String::as_str)
+    }
+
+    pub fn arguments(&self) -> Vec<&str> {
+        self.words.iter().skip(1).map(String::as_str).collect()
+    }
+}
+
+pub fn split(line: &str) -> Vec<Command> {
+    split_nested(line, 0)
+}
+
+fn split_nested(line: &str, depth: usize) -> Vec<Command> {
+    let mut commands: Vec<Command> = Vec::new();
+    for pair in Grammar::parse(Rule::line, line).into_iter().flatten() {
+        match pair.as_rule() {
+            Rule::pipe => commands.last_mut().into_iter().for_each(|last| last.piped = true),
+            Rule::command => {
+                let command = simple(&pair);
+                match (command.program(), &command.arguments()[..], commands.last_mut()) {
+                    ("sh" | "bash", [flag, inner, ..], _) if flag.ends_with('c') && depth < DEEPEST => {
+                        commands.extend(split_nested(inner, depth + 1))
+                    }
+                    ("tee", [.., target], Some(last)) if last.piped => {
+                        (last.target, last.piped) = (Some((*target).to_owned()), false)
+                    }
+                    _ => commands.push(command),
+                }
+            }
+            _ => {}
+        }
+    }
+    commands
+}
+
+fn simple(pair: &Pair<'_, Rule>) -> Command {
+    let unquote = |word: Pair<'_, Rule>| word.into_inner().map(|part| part.as_str()).collect::<String>();
+    let mut words: Vec<String> = pair.children(Rule::word).map(unquote).collect();
+    let is_wrapper = |word: &String| {
+        let is_assignment = word.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '-']));
+        is_assignment
+            || word.starts_with('-')
+            || matches!(basename(word), "sudo" | "env" | "time" | "exec" | "do" | "then" | "else" | "{" | "!" | "if")
+    };
+    words.drain(..words.iter().take_while(|word| is_wrapper(word)).count());
+    if let Some(program) = words.first_mut() {
+        *program = basename(program).to_owned();
+    }
+    let target = pair.children(Rule::redirect).filter_map(|redirect| redirect.child(Rule::word)).last().map(unquote);
+    Command { words, target: target.filter(|target| target != "/dev/null"), piped: false }
+}
+
+pub fn basename(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Options in the usual forms: `--name v`, `--name=v`, `-n v`, `-nv` and unambiguous prefixes.
+#[derive(Debug, Default)]
+pub struct Options<'a> {
+    pub values: Vec<(&'static str, &'a str)>,
+    pub positional: Vec<&'a str>,
+    pub has_unknown: bool,
+}
+
+impl<'a> Options<'a> {
+    /// `known` has each option's long name, its letter, and whether it takes a value.
+    pub fn parse(arguments: &[&'a str], known: &[(&'static str, char, bool)]) -> Self {
+        let mut options = Self::default();
+        let mut rest = arguments.iter().copied();
+        while let Some(argument) = rest.next() {
+            let (option, attached) = if let Some(long) = argument.strip_prefix("--") {
+                let (name, attached) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
+                let mut prefixed = known.iter().filter(|option| option.0.starts_with(name));
+                (
+                    known
+                        .iter()
+                        .find(|option| option.0 == name)
+                        .or(prefixed.next().filter(|_| prefixed.next().is_none())),
+                    attached,
+                )
+            } else if let Some(short) = argument.strip_prefix('-') {
+                let attached = short.get(1..).filter(|value| !value.is_empty());
+                (
+                    known.iter().find(|option| short.starts_with(option.1)),
+                    attached.map(|value| value.trim_start_matches('=')),
+                )
+            } else {
+                options.positional.push(argument);
+                continue;
+            };
+            match option {
+                Some((name, _, true)) => {
+                    options.values.extend(attached.or_else(|| rest.next()).map(|value| (*name, value)))
+                }
+                Some((name, _, false)) => options.values.push((name, "")),
+                None => options.has_unknown = true,
+            }
+        }
+        options
+    }
+
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.values.iter().rev().find(|(own, _)| *own == name).map(|(_, value)| *value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_of_writing_a_file_gives_the_same_command() {
+        let expected =
+            Command { words: vec!["echo".into(), "106".into()], target: Some("/sys/x".into()), piped: false };
+        for line in [
+            "echo 106 > /sys/x",
+            "sudo sh -c ' echo 106 >/sys/x' # set",
+            "echo \"106\" | sudo tee /sys/x >/dev/null",
+            "do /bin/echo 106 > /sys/x 2>&1",
+        ] {
+            assert_eq!(split(line), std::slice::from_ref(&expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn options_take_values_in_every_form() {
+        for arguments in [&["--pfc", "1"][..], &["--pfc=1"], &["-f1"], &["-f", "1"], &["--pf", "1"]] {
+            assert_eq!(Options::parse(arguments, &[("pfc", 'f', true), ("prio", 'p', true)]).get("pfc"), Some("1"));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The sysfs, configfs and debugfs files that hold one value each.
+
+use super::observation::{Item, Subject};
+use crate::model::{Dscp, Mtu, Priority, Tos, Transport};
+use crate::platform::syntax::{is_placeholder, parse_number};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attribute {
+    TrafficClass,
+    CmaTos,
+    CmaMode,
+    RoceEnable,
+    /// With no priority, a wildcard lists all eight.
+    Ecn {
+        reacts: bool,
+        priority: Option<Priority>,
+    },
+    CnpDscp,
+    CnpPcp,
+    LinkLayer,
+    GidType,
+    Mtu,
+    Speed,
+    /// What `systemctl is-active lldpad` prints.
+    Lldpad,
+}
+
+impl Attribute {
+    /// By the name of its file, or of the command that prints it.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "traffic_class" => Self::TrafficClass,
+            "default_roce_tos" | "cma_roce_tos" => Self::CmaTos,
+            "default_roce_mode" | "cma_roce_mode" => Self::CmaMode,
+            "roce_enable" => Self::RoceEnable,
+            "cnp_dscp" | "np_cnp_dscp" => Self::CnpDscp,
+            "cnp_802p_prio" | "np_cnp_prio" => Self::CnpPcp,
+            "link_layer" => Self::LinkLayer,
+            "mtu" => Self::Mtu,
+            "speed" => Self::Speed,
+            _ => return None,
+        })
+    }
+
+    /// The NIC and attribute of a path. A wildcard in place of the NIC gives `Subject::Every`.
+    pub fn at(path: &str) -> Option<(Subject, Self)> {
+        let parts: Vec<&str> = path.strip_prefix("/sys/")?.split('/').collect();
+        let attribute = match parts[..] {
+            [.., side @ ("roce_np" | "roce_rp"), "enable", priority] => {
+                Self::Ecn { reacts: side == "roce_rp", priority: priority.parse().ok().and_then(Priority::new) }
+            }
+            [.., "gid_attrs", "types", _] => Self::GidType,
+            [.., name] => Self::named(name)?,
+            [] => return None,
+        };
+        let after = |folder: &str| {
+            parts.iter().position(|part| *part == folder).and_then(|position| parts.get(position + 1)).copied()
+        };
+        let name = after("net").or(after("infiniband")).or(after("rdma_cm")).or(after("mlx5")).or(after("devices"))?;
+        let port = after("ports").or(after("tc")).and_then(|port| port.parse().ok()).unwrap_or(1);
+        let subject = match () {
+            () if name.contains(['*', '?', '[', '{']) && !name.contains('$') => Subject::Every(0),
+            () if after("net").is_some() => Subject::netdev(name),
+            () => Subject::pci(name).unwrap_or_else(|| Subject::rdma(name, port)),
+        };
+        Some((subject, attribute))
+    }
+
+    /// The meaning of the `position`th value read.
+    pub fn read(self, value: &str, position: usize) -> Option<Item> {
+        let number = parse_number(value);
+        let flag = number.filter(|number| *number <= 1).map(|number| number == 1);
+        Some(match self {
+            Self::TrafficClass if value.is_empty() => Item::GlobalClass(None),
+            Self::TrafficClass => match value.rsplit_once("tclass=") {
+                Some(("Global ", tos)) => Item::GlobalClass(Some(Tos::new(parse_number(tos)?)?)),
+                Some((flow, tos)) if flow.contains("_ip") => Item::FlowClass(Tos::new(parse_number(tos)?)?),
+                _ => Item::GlobalClass(Some(Tos::new(number?)?)),
+            },
+            Self::CmaTos => Item::CmaTos(Tos::new(number?)?),
+            Self::CmaMode => Item::Transport(match value {
+                "RoCE v2" | "2" => Transport::RoceV2,
+                "IB/RoCE v1" | "1" => Transport::RoceV1,
+                _ => return None,
+            }),
+            Self::RoceEnable => Item::RoceEnabled { on: flag?, at_next_reload: true },
+            Self::Ecn { reacts, priority } => {
+                Item::Ecn { priority: priority.or(Priority::new(position as u64 % 8))?, reacts, on: flag? }
+            }
+            Self::CnpDscp => Item::CnpDscp(Dscp::new(number?)?),
+            Self::CnpPcp => Item::CnpPcp(Priority::new(number?)?),
+            Self::LinkLayer => {
+                Item::Infiniband(["Ethernet", "InfiniBand"].iter().position(|layer| *layer == value)? == 1)
+            }
+            Self::GidType => matches!(value, "RoCE v2" | "IB/RoCE v1").then_some(Item::HasGid)?,
+            Self::Mtu => Item::Mtu(Some(Mtu(number?.try_into().ok()?))),
+            Self::Speed => Item::Speed(number?.try_into().ok()?),
+            Self::Lldpad => {
+                Item::Lldpad(["inactive", "failed", "unknown", "active"].iter().position(|state| *state == value)? == 3)
+            }
+        })
+    }
+
+    /// The effect of writing a value, or why the kernel refuses it.
+    pub fn write(self, value: &str) -> Result<Vec<Item>, &'static str> {
+        let is_marking = matches!(self, Self::TrafficClass | Self::CmaTos);
+        match self {
+            _ if is_placeholder(value) => Ok(is_marking.then_some(Item::MarkingUnknown).into_iter().collect()),
+            Self::TrafficClass if value.starts_with('-') => Ok(vec![Item::GlobalClass(None)]),
+            // The priority is a loop's variable, which nearly always runs over all eight.
+            Self::Ecn { priority: None, .. } => Ok((0..8).filter_map(|position| self.read(value, position)).collect()),
+            _ => match self.read(value, 0) {
+                None if is_marking && parse_number(value).is_some() => Err("a ToS is 0 to 255"),
+                None if self == Self::CnpDscp && parse_number(value).is_some() => Err("a DSCP is 0 to 63"),
+                item => Ok(item.into_iter().collect()),
+            },
+        }
+    }
+}
+
+/// A line such as `/sys/.../cnp_dscp:48` from `grep`, or `label: /sys/.../cnp_dscp = 48`.
+pub fn path_and_value(line: &str) -> Option<(Subject, Item, &str)> {
+    let understood = &line[line.find("/sys/")?..];
+    let mut splits = understood.match_indices([':', '=']).take(8).map(|(position, _)| understood.split_at(position));
+    splits.find_map(|(path, value)| {
+        let (subject, attribute) =
+            Attribute::at(path.trim_end()).filter(|(subject, _)| !matches!(subject, Subject::Every(_)))?;
+        Some((subject, attribute.read(value[1..].trim(), 0)?, understood))
+    })
+}

@@ -1,0 +1,333 @@
+//! Walks a file's commands and output, and files each observation under its host and NIC.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use super::commands::{self, Meaning};
+use super::mlxconfig::{self, Column};
+use super::observation::{Capture, Item, Recorder, Subject, Voice};
+use super::row::{self, Part, Row, TOOL_COUNT, Tool};
+use super::sysfs::{self, Attribute};
+use super::{jobs, json, tools};
+use crate::input::{Document, Line, Section, Shell};
+use crate::model::{Notice, Origin, Scope, Text, short_name, text};
+use crate::platform::file_name::FileName;
+use crate::rules::Rule;
+
+/// The most lines that `\` may join into one command.
+const MOST_CONTINUATIONS: usize = 200;
+
+/// What the current command and the lines since have said about the lines to come.
+#[derive(Default)]
+struct Context {
+    subject: Option<Subject>,
+    selected: [Option<Subject>; TOOL_COUNT],
+    prints: Vec<(Subject, Attribute)>,
+    values: Vec<(Item, Origin)>,
+    filtered: bool,
+    traffic_class: Option<u8>,
+    columns: Vec<Column>,
+    devlink_name: Option<Text>,
+    gid_devices: Vec<Subject>,
+}
+
+struct Reader<'d> {
+    document: &'d Document<'d>,
+    /// The first holds the lines that no prompt claims.
+    captures: Vec<Capture>,
+    current: usize,
+    context: Context,
+    /// The NIC that the file's name mentions.
+    named_port: Option<Subject>,
+    has_jobs: bool,
+    hash_is_prompt: bool,
+}
+
+/// One capture for each host in a file. Lines in `skipped` ranges belong to a switch.
+pub fn read(document: &Document<'_>, skipped: &[RangeInclusive<u32>]) -> Vec<Capture> {
+    let name = FileName::new(document.file_name());
+    let named_port = name.port.map(Subject::guess);
+    let mut reader = Reader {
+        document,
+        captures: vec![Capture::default()],
+        current: 0,
+        context: Context::default(),
+        named_port,
+        has_jobs: jobs::mentions_variable(document.text),
+        hash_is_prompt: hash_is_prompt(document),
+    };
+    if let Some(attribute) = name.command.and_then(Attribute::named) {
+        reader.context.prints.push((named_port.unwrap_or(Subject::Unnamed), attribute));
+        if document.text.trim().is_empty() {
+            reader.printed_nothing(Origin::new(document.path, 1, "(empty)".into()));
+        }
+    }
+    json::read(document, &mut reader.captures[0]);
+    for section in document.sections() {
+        reader.section(section, skipped);
+    }
+    reader.finish_command();
+    claim_unprompted(reader.captures)
+}
+
+/// In a script a `#` starts a comment. In a transcript it is root's prompt, and output follows.
+fn hash_is_prompt(document: &Document<'_>) -> bool {
+    let is_script = document.text.starts_with("#!")
+        || [".sh", ".bash", ".conf", ".env", ".service"].iter().any(|end| document.path.ends_with(end));
+    let has_bare_commands = || document.lines().iter().any(|line| commands::could_start_command(line.first_word()));
+    let has_hashes =
+        document.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::Hash));
+    has_hashes && !is_script && (document.lines().iter().any(|line| row::parse(line).is_some()) || !has_bare_commands())
+}
+
+/// Lines without a prompt go to a file's only host. Among several hosts they go to none.
+fn claim_unprompted(mut captures: Vec<Capture>) -> Vec<Capture> {
+    if captures.len() > 1 {
+        let unclaimed = captures.remove(0);
+        if let [only] = &mut captures[..]
+            && (unclaimed.first_line().is_some() || !unclaimed.jobs.is_empty())
+        {
+            only.observations.extend(unclaimed.observations);
+            only.observations.sort_by_key(|observation| observation.at.line);
+            only.refused.extend(unclaimed.refused);
+            only.jobs.extend(unclaimed.jobs);
+        }
+    }
+    captures.retain(|capture| capture.first_line().is_some() || !capture.jobs.is_empty());
+    captures
+}
+
+/// A command with the lines that `\` joins to it, and how many of those there are.
+fn join<'a>(first: &Line<'a>, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
+    let mut text = Cow::Borrowed(first.text);
+    let mut taken = 0;
+    while let Some(next) = later.get(taken).filter(|_| text.ends_with('\\') && taken < MOST_CONTINUATIONS) {
+        text = Cow::Owned(format!("{} {}", text.trim_end_matches('\\'), next.text.trim_start_matches("> ")));
+        taken += 1;
+    }
+    (text, taken)
+}
+
+impl Reader<'_> {
+    fn recorder(&mut self, voice: Voice, at: Origin) -> Recorder<'_> {
+        Recorder { capture: &mut self.captures[self.current], voice, at }
+    }
+
+    fn select_host(&mut self, name: Option<Text>) {
+        let same = |capture: &Capture| {
+            capture.name.zip(name).is_some_and(|(own, name)| short_name(&own).eq_ignore_ascii_case(short_name(&name)))
+        };
+        self.current = self.captures.iter().rposition(same).unwrap_or_else(|| {
+            self.captures.extend(name.map(|name| Capture { name: Some(name), ..Capture::default() }));
+            if name.is_some() { self.captures.len() - 1 } else { 0 }
+        });
+    }
+
+    fn section(&mut self, section: Section<'_>, skipped: &[RangeInclusive<u32>]) {
+        let is_skipped = |line: &Line<'_>| skipped.iter().any(|range| range.contains(&line.number));
+        let mut rest = section.body;
+        if let Some((prompt, line)) = section.prompt.filter(|(_, line)| !is_skipped(line)) {
+            let (text, taken) = join(&line, rest);
+            let meaning = commands::meaning(&text);
+            let is_hosts = meaning.is_known || meaning.perftest.is_some();
+            match prompt.shell {
+                Shell::Hash if !(is_hosts && self.hash_is_prompt) => {}
+                // A switch's prompt, whose output is none of a host's business.
+                Shell::Cli if text.starts_with("sh") && !is_hosts => return self.finish_command(),
+                Shell::Cli if !is_hosts && !jobs::mentions_variable(&text) => self.start_command(None),
+                _ => {
+                    self.start_command(prompt.device);
+                    self.variables(&line, &rest[..taken]);
+                    rest = &rest[taken..];
+                    self.command(&line, &meaning);
+                    if rest.is_empty()
+                        && !meaning.filtered
+                        && let [(_, attribute)] = meaning.prints[..]
+                    {
+                        let shown =
+                            if attribute == Attribute::TrafficClass { "cat …/tc/1/traffic_class" } else { "" };
+                        self.printed_nothing(self.document.origin(&line, shown));
+                    }
+                }
+            }
+        }
+        while let Some((line, later)) = rest.split_first() {
+            rest = later;
+            if !is_skipped(line) && !line.text.starts_with('#') {
+                rest = &later[self.line(line, later)..];
+            }
+        }
+    }
+
+    fn variables(&mut self, first: &Line<'_>, continued: &[Line<'_>]) {
+        for line in
+            [first].into_iter().chain(continued).filter(|line| self.has_jobs && jobs::mentions_variable(line.text))
+        {
+            jobs::read_variables(line.text, self.document.origin(line, ""), &mut self.captures[self.current].jobs);
+        }
+    }
+
+    /// Gives the number of later lines that it took too.
+    fn line(&mut self, line: &Line<'_>, later: &[Line<'_>]) -> usize {
+        if self.value(line) || self.ip_details(line) {
+            return 0;
+        }
+        if let Some(row) = row::parse(line) {
+            self.row(&row, Origin::new(self.document.path, line.number, row.shown));
+            return 0;
+        }
+        if commands::could_start_command(line.first_word()) {
+            let (text, taken) = join(line, later);
+            let meaning = commands::meaning(&text);
+            if meaning.is_known || meaning.perftest.is_some() {
+                self.start_command(None);
+                self.variables(line, &later[..taken]);
+                self.command(line, &meaning);
+                return taken;
+            }
+        }
+        if let Some((subject, item, understood)) = sysfs::path_and_value(line.text) {
+            self.recorder(Voice::Shown, self.document.origin(line, understood)).record(subject, item);
+        }
+        self.variables(line, &[]);
+        0
+    }
+
+    fn start_command(&mut self, host: Option<Text>) {
+        self.finish_command();
+        self.select_host(host);
+    }
+
+    fn command(&mut self, line: &Line<'_>, meaning: &Meaning) {
+        let at = |shown: Text| Origin::new(self.document.path, line.number, shown);
+        let capture = &mut self.captures[self.current];
+        for (subject, item, shown) in &meaning.sets {
+            Recorder { capture, voice: Voice::Intended, at: at(*shown) }.record(*subject, *item);
+        }
+        for (shown, reason) in &meaning.refused {
+            let message = text!("This command is refused, so the setting never takes effect: {reason}.");
+            capture.refused.push(Notice::new(
+                Rule::InvalidSetting,
+                Scope::Device,
+                *shown,
+                message,
+                at(*shown).says("refused"),
+            ));
+        }
+        capture.jobs.extend(meaning.perftest.clone().map(|job| job.located(at(Text::default()))));
+        self.context.subject = meaning.subject.or(meaning.prints.first().map(|(subject, _)| *subject));
+        self.context.prints.clone_from(&meaning.prints);
+        self.context.filtered = meaning.filtered;
+    }
+
+    fn printed_nothing(&mut self, at: Origin) {
+        if let [(subject, Attribute::TrafficClass)] = self.context.prints[..] {
+            let subject = if matches!(subject, Subject::Every(_)) { Subject::Every(usize::MAX) } else { subject };
+            self.recorder(Voice::Shown, at).record(subject, Item::GlobalClass(None));
+        }
+    }
+
+    /// A bare value that the command said to expect.
+    fn value(&mut self, line: &Line<'_>) -> bool {
+        let context = &mut self.context;
+        let Some((_, attribute)) = context.prints.get(context.values.len()).or(context.prints.last()) else {
+            return false;
+        };
+        let item = attribute.read(line.text, context.values.len());
+        match item {
+            Some(item) => context.values.push((item, self.document.origin(line, line.text))),
+            // Anything after the values is not the command's output, and a number in it is no value.
+            None if !context.values.is_empty() || !line.text.contains(':') => self.finish_values(),
+            None => {}
+        }
+        item.is_some()
+    }
+
+    /// Which file a value came from shows only once all of them have been counted.
+    fn finish_values(&mut self) {
+        let (prints, values) = (std::mem::take(&mut self.context.prints), std::mem::take(&mut self.context.values));
+        let agree = values.windows(2).all(|pair| pair[0].0 == pair[1].0);
+        for (position, (item, at)) in values.iter().enumerate() {
+            let subject = match prints[..] {
+                [(Subject::Every(_) | Subject::Unnamed, _)] if agree && values.len() > 1 => {
+                    Subject::Every(values.len())
+                }
+                [(Subject::Every(_), _)] if agree => Subject::Every(1),
+                [(Subject::Every(_), _)] => continue,
+                [(subject, Attribute::TrafficClass | Attribute::Ecn { .. })] => subject,
+                _ if prints.len() == values.len() || prints.len() == 1 && position == 0 => prints[position].0,
+                _ => continue,
+            };
+            self.recorder(Voice::Shown, *at).record(subject, *item);
+        }
+    }
+
+    fn finish_command(&mut self) {
+        self.finish_values();
+        self.context = Context::default();
+    }
+
+    fn ip_details(&mut self, line: &Line<'_>) -> bool {
+        let Some(subject) = self.context.selected[Tool::Ip as usize] else { return false };
+        let (document, capture) = (self.document, &mut self.captures[self.current]);
+        tools::ip_details(line.text, |item, shown| {
+            Recorder { capture, voice: Voice::Shown, at: document.origin(line, shown) }.record(subject, item)
+        })
+    }
+
+    fn row(&mut self, row: &Row, at: Origin) {
+        let mut recorder = Recorder { capture: &mut self.captures[self.current], voice: Voice::Shown, at };
+        let context = &mut self.context;
+        for part in &row.parts {
+            let selected = &mut context.selected[row.tool as usize];
+            let subject = selected.or(context.subject).or(self.named_port).unwrap_or(Subject::Unnamed);
+            match part {
+                Part::Select(subject) => *selected = Some(*subject),
+                Part::Item(item) => recorder.record(subject, *item),
+                Part::Detail(item) if selected.is_some() => {
+                    recorder.record(subject, *item);
+                    if matches!(item, Item::Gid(..)) && !context.gid_devices.contains(&subject) {
+                        context.gid_devices.push(subject);
+                    }
+                }
+                Part::Detail(_) => {}
+                Part::RdmaPort(port) => {
+                    if let Some(Subject::Rdma(name)) = *selected {
+                        *selected = Some(Subject::rdma(name.split('/').next().unwrap_or_default(), *port));
+                    }
+                }
+                Part::EndOfGids => context
+                    .gid_devices
+                    .drain(..)
+                    .filter(|_| !context.filtered)
+                    .for_each(|device| recorder.record(device, Item::GidTableEnd)),
+                Part::TrafficClass(class, scheduler) => {
+                    context.traffic_class = Some(*class);
+                    recorder.record(
+                        subject,
+                        scheduler.map_or(Item::Exists, |scheduler| Item::Scheduler(*class, scheduler)),
+                    );
+                }
+                Part::TrafficClassMember(priority) => context
+                    .traffic_class
+                    .into_iter()
+                    .for_each(|class| recorder.record(subject, Item::ClassOf(*priority, class))),
+                Part::NextDump => (*selected, context.columns) = (None, Vec::new()),
+                Part::Columns(columns) => {
+                    context.columns.clone_from(columns);
+                    recorder.record(subject, Item::Exists);
+                }
+                Part::Parameter(name, values) if mlxconfig::is_relevant(name) => {
+                    recorder.record(subject, Item::Firmware(mlxconfig::firmware_row(*name, values, &context.columns)));
+                }
+                Part::Parameter(..) => {}
+                Part::DevlinkName(name) => context.devlink_name = Some(*name),
+                Part::DevlinkValue(on) if context.devlink_name.is_some_and(|name| name.as_str() == "enable_roce") => {
+                    recorder.at.text = text!("enable_roce {}", at.text);
+                    recorder.record(subject, Item::RoceEnabled { on: *on, at_next_reload: false });
+                }
+                Part::DevlinkValue(_) => {}
+            }
+        }
+    }
+}

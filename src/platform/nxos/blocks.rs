@@ -1,0 +1,278 @@
+//! Follows the CLI's modes through configuration lines, and hands the relevant ones to the grammar.
+//!
+//! Indentation is only a hint, because pasted text loses it.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use super::keywords::{self, Head, Keyword, abbreviates};
+use super::parse::parse;
+use super::statement::{Opener, Parsed, PortSetting, Statement};
+use crate::input::{Line, Memo};
+use crate::model::{Address, Text};
+
+thread_local! {
+    static MEMO: RefCell<Memo<Arc<Parsed>>> = RefCell::default();
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Mode {
+    #[default]
+    Top,
+    /// An interface, a port-profile or a VLAN's configuration.
+    Port,
+    Qos,
+    Acl,
+    /// A VLAN, VRF or vPC domain.
+    Small,
+    Irrelevant,
+}
+
+/// What a line amounts to.
+pub enum Reading {
+    Nothing,
+    Statement(Arc<Parsed>),
+    Banner,
+    Version,
+    Hardware,
+    /// Opens a block such as `line vty` or `router bgp`.
+    OtherBlock,
+}
+
+#[derive(Default)]
+pub struct Blocks {
+    mode: Mode,
+    header_indent: u32,
+    /// Blocks in this text indent their lines.
+    indented: bool,
+    /// The last line ended the block that was open.
+    pub left: bool,
+}
+
+/// A line's first word after any `no`, and the rest.
+fn split_head(text: &str) -> (bool, &str, &str) {
+    fn split(text: &str) -> (&str, &str) {
+        let (word, rest) = text.split_at(text.bytes().position(|byte| byte <= b' ').unwrap_or(text.len()));
+        (word, rest.trim_ascii_start())
+    }
+    match split(text) {
+        (no, rest) if no.eq_ignore_ascii_case("no") => (true, split(rest).0, split(rest).1),
+        (word, rest) => (false, word, rest),
+    }
+}
+
+fn unparsed(statement: Statement, negated: bool, shown: &str) -> Reading {
+    Reading::Statement(Arc::new(Parsed { statement, negated, shown: shown.into() }))
+}
+
+impl Blocks {
+    pub fn leave(&mut self) {
+        self.left |= self.mode != Mode::Top;
+        self.mode = Mode::Top;
+    }
+
+    /// Typed commands have no indentation to go by.
+    pub fn expect_flat_text(&mut self) {
+        self.indented = false;
+    }
+
+    pub fn is_in_qos_block(&self) -> bool {
+        self.mode == Mode::Qos
+    }
+
+    pub fn read(&mut self, line: &Line<'_>, text: &str) -> Reading {
+        let nested = self.mode != Mode::Top && line.indent > self.header_indent;
+        self.indented |= nested;
+        if nested && self.mode == Mode::Irrelevant {
+            return Reading::Nothing;
+        }
+        // In indented text, a line back at the margin is outside the block unless only the block takes it.
+        let outside = self.indented && !nested;
+        let (negated, word, rest) = split_head(text);
+        if self.mode == Mode::Acl && word.starts_with(|first: char| first.is_ascii_digit()) {
+            return unparsed(Statement::AclEntry(text.into()), negated, "");
+        }
+        let Some(keyword) = keywords::find(word) else { return self.unknown_word(text, word, nested, outside) };
+        let parsed = match (keyword.head, self.mode) {
+            (Head::Exit, Mode::Qos) if word.len() != 3 || !word.eq_ignore_ascii_case("end") => return Reading::Nothing,
+            (Head::Exit, _) => return self.leaving(Reading::Nothing),
+            (Head::Banner, _) if !negated => return self.leaving(Reading::Banner),
+            (Head::Version, _) if !nested => return self.leaving(Reading::Version),
+            (Head::Hardware, _) if !nested => return self.stray(false, outside, Reading::Hardware),
+            (Head::OtherBlock, _) if !nested && !negated => {
+                self.enter(Mode::Irrelevant, line);
+                return Reading::OtherBlock;
+            }
+            (Head::AclEntry, Mode::Acl) => return unparsed(Statement::AclEntry(text.into()), negated, ""),
+            (Head::Description, Mode::Port) => {
+                return unparsed(Statement::Port(PortSetting::Description(rest.into())), negated, "description …");
+            }
+            (Head::Description | Head::QosTuning, Mode::Qos) => return Reading::Nothing,
+            (Head::Ip, _) => match split_head(rest) {
+                (_, second, value)
+                    if second.len() >= 3 && abbreviates(second, "address") && self.mode == Mode::Port =>
+                {
+                    return address(keyword, value, negated);
+                }
+                (_, second, _) if second.len() >= 8 && abbreviates(second, "access-list") => {
+                    memoised(text, keyword, false)
+                }
+                _ => return self.stray(nested, outside, Reading::Nothing),
+            },
+            (Head::Opener | Head::Plain | Head::Pfc, _) | (Head::Switchport, Mode::Port) => {
+                memoised(text, keyword, false)
+            }
+            (head, Mode::Port) if head.is_port_qos() => memoised(text, keyword, false),
+            (head, Mode::Qos) if head.is_known_to_qos() => memoised(text, keyword, false),
+            _ => return self.stray(nested, outside, Reading::Nothing),
+        };
+        self.place(parsed, keyword, line, nested, outside)
+    }
+
+    fn place(
+        &mut self,
+        parsed: Arc<Parsed>,
+        keyword: &Keyword,
+        line: &Line<'_>,
+        nested: bool,
+        outside: bool,
+    ) -> Reading {
+        let in_port = self.mode == Mode::Port;
+        let belongs = match &parsed.statement {
+            Statement::Open(opener) => {
+                self.enter(if parsed.negated { Mode::Top } else { mode_of(opener) }, line);
+                return Reading::Statement(parsed);
+            }
+            Statement::Global(_) | Statement::TooManyPorts => {
+                return if nested { Reading::Statement(parsed) } else { self.leaving(Reading::Statement(parsed)) };
+            }
+            Statement::Watchdog(_) | Statement::Unread(Head::Pfc) if !in_port || outside => {
+                return self.leaving(Reading::Statement(parsed));
+            }
+            // A header that cannot be read must not lend its lines to the block before it.
+            Statement::Unread(Head::Opener) if !matches!(keyword.word, "system" | "default") => {
+                self.enter(Mode::Irrelevant, line);
+                let is_port = keyword.word == "interface" && line.text.contains('/');
+                return if is_port { Reading::Statement(parsed) } else { Reading::Nothing };
+            }
+            Statement::Ignored => return Reading::Nothing,
+            Statement::Port(_) | Statement::Watchdog(_) => in_port,
+            Statement::VnSegment | Statement::Vni | Statement::PeerKeepalive(_) => self.mode == Mode::Small,
+            Statement::Unread(head) | Statement::Placeholder(head) | Statement::Invalid(head, _) => {
+                let is_qos =
+                    if in_port { head.is_port_qos() } else { self.mode == Mode::Qos && head.is_known_to_qos() };
+                let is_open_value = in_port && matches!(parsed.statement, Statement::Placeholder(Head::Switchport));
+                is_open_value || is_qos && (!outside || keyword.word.len() > 5)
+            }
+            _ => true,
+        };
+        if belongs { Reading::Statement(parsed) } else { self.stray(nested, outside, Reading::Nothing) }
+    }
+
+    fn unknown_word(&mut self, text: &str, word: &str, nested: bool, outside: bool) -> Reading {
+        let misspelt = match self.mode {
+            Mode::Qos if !outside => keywords::find_misspelt(word, Head::is_known_to_qos),
+            Mode::Port => keywords::find_misspelt(word, Head::is_port_qos),
+            Mode::Top | Mode::Small | Mode::Acl | Mode::Qos | Mode::Irrelevant if word.len() > 15 => {
+                keywords::find_misspelt(word, |head| head == Head::Pfc).inspect(|_| self.leave())
+            }
+            _ => None,
+        };
+        match misspelt {
+            Some(keyword) => Reading::Statement(memoised(text, keyword, true)),
+            None => self.stray(nested, outside, Reading::Nothing),
+        }
+    }
+
+    /// A line that the open block has no use for.
+    fn stray(&mut self, nested: bool, outside: bool, reading: Reading) -> Reading {
+        match self.mode {
+            Mode::Qos if nested => unparsed(Statement::Unread(Head::Plain), false, "…"),
+            Mode::Qos => self.leaving(reading),
+            _ if outside => self.leaving(reading),
+            _ => reading,
+        }
+    }
+
+    fn leaving(&mut self, reading: Reading) -> Reading {
+        self.leave();
+        reading
+    }
+
+    fn enter(&mut self, mode: Mode, line: &Line<'_>) {
+        self.leave();
+        self.mode = mode;
+        self.header_indent = line.indent;
+    }
+}
+
+fn mode_of(opener: &Opener) -> Mode {
+    match opener {
+        Opener::Interfaces(_) | Opener::Profile(_) | Opener::VlanConfiguration(_) => Mode::Port,
+        Opener::ClassMap(..) | Opener::PolicyMap(..) | Opener::SystemQos => Mode::Qos,
+        Opener::AccessList(..) => Mode::Acl,
+        Opener::Vlans(_) | Opener::Vrf(_) | Opener::VpcDomain(_) => Mode::Small,
+        Opener::Other => Mode::Top,
+    }
+}
+
+fn memoised(text: &str, keyword: &Keyword, misspelt: bool) -> Arc<Parsed> {
+    MEMO.with_borrow_mut(|memo| memo.get(text, |text| Arc::new(parse(text, keyword, misspelt))))
+}
+
+/// Addresses differ on every port, so they bypass the grammar and its memo.
+fn address(keyword: &Keyword, value: &str, negated: bool) -> Reading {
+    let mut words = value.split_ascii_whitespace();
+    let first = words.next().unwrap_or_default();
+    let address = Address::parse(first).or_else(|| Address::with_mask(first, words.next()?));
+    let replaces = keyword.word == "ip" && words.next() != Some("secondary");
+    let shown = Text::new(if keyword.word == "ip" { "ip address …" } else { "ipv6 address …" });
+    Reading::Statement(Arc::new(Parsed {
+        statement: Statement::Port(PortSetting::Address { address, replaces }),
+        negated,
+        shown,
+    }))
+}
+
+/// Joins the lines that a `\` or a narrow page split. Gives the text and how many later lines it took.
+pub fn join_wrapped<'a>(first: &Line<'a>, later: &[Line<'_>], in_qos_block: bool) -> (Cow<'a, str>, usize) {
+    const CONTINUATIONS: [&str; 17] = [
+        "minimum-threshold",
+        "maximum-threshold",
+        "drop-probability",
+        "weight",
+        "ecn",
+        "kbytes",
+        "mbytes",
+        "bytes",
+        "packets",
+        "cap-average",
+        "pfc-cos",
+        "pause-threshold",
+        "resume-threshold",
+        "conform",
+        "exceed",
+        "violate",
+        "percent",
+    ];
+    let continues = |text: &str, next: &Line<'_>| {
+        let word = next.first_word();
+        let is_rest = || {
+            word.bytes().all(|byte| byte.is_ascii_digit())
+                || CONTINUATIONS.iter().any(|rest| rest.eq_ignore_ascii_case(word))
+        };
+        let wraps = || {
+            keywords::find(split_head(text).1)
+                .is_some_and(|keyword| keyword.head.is_known_to_qos() && keyword.head != Head::Description)
+        };
+        in_qos_block && (text.ends_with('\\') || is_rest() && wraps())
+    };
+    let mut text = Cow::Borrowed(first.text);
+    let mut taken = 0;
+    while let Some(next) = later.get(taken).filter(|next| taken < 8 && continues(&text, next)) {
+        text = Cow::Owned(format!("{} {}", text.trim_end_matches('\\'), next.text));
+        taken += 1;
+    }
+    (text, taken)
+}

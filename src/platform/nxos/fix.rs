@@ -1,0 +1,174 @@
+//! Words a remedy as NX-OS commands, in an order that is safe on a live switch.
+
+use super::statement::Attachment;
+use crate::model::*;
+
+/// `None` where there is no single right fix, or a name is not safe to paste.
+pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
+    if let Remedy::AttachTunnelClassifier(name) = remedy {
+        return block(
+            format!("interface {}", device.vtep.as_ref()?.name),
+            &[&Attachment::QosInput.command(safe(*name)?)],
+        );
+    }
+    let port = port?;
+    let physical = |lines: &[&str]| block(format!("interface {}", safe(port.configured_as())?), lines);
+    let logical = |lines: &[&str]| {
+        block(format!("interface {}", safe(port.subinterface.map_or(port.configured_as(), |sub| sub.name))?), lines)
+    };
+    match remedy {
+        Remedy::EnablePfc(_) if port.pfc.origin().is_some_and(|at| at.text.contains("override")) => {
+            Some(vec!["no priority-flow-control override-interface mode off".to_owned()])
+        }
+        Remedy::EnablePfc(_) => physical(&["priority-flow-control mode on"]),
+        Remedy::ReplaceLinkPause(_) => {
+            physical(&["flowcontrol receive off", "flowcontrol send off", "priority-flow-control mode on"])
+        }
+        Remedy::PausePriority { class, priority } => {
+            let class = port.class(*class)?;
+            // A class that becomes no-drop starts to enforce its own MTU.
+            let mtu = port
+                .mtu
+                .get()
+                .filter(|mtu| !class.is_lossless() && *mtu > Mtu::STANDARD)
+                .map(|mtu| format!("mtu {mtu}"));
+            in_class("network-qos", class.handle, mtu.into_iter().chain([format!("pause pfc-cos {priority}")]))
+        }
+        Remedy::AttachClassifier(name) => match port.dormant_profile {
+            Some(profile) => block(format!("port-profile {}", safe(profile.name)?), &["state enabled"]),
+            None => {
+                let attach = logical(&[&Attachment::QosInput.command(safe(*name)?)])?;
+                let pfc = if port.pfc.is(Pfc::Auto) && !port.uses_link_pause() {
+                    physical(&["priority-flow-control mode on"])?
+                } else {
+                    Vec::new()
+                };
+                Some([attach, pfc].concat())
+            }
+        },
+        Remedy::MapDscp { dscp, class } => map_dscp(port.classifier()?, *dscp, *class),
+        Remedy::MoveEntry { entry, class } => in_entry(port.classifier()?, *entry, [format!("set qos-group {class}")]),
+        Remedy::RemoveRewrite { entry } => {
+            let classifier = port.classifier()?;
+            let effects = classifier
+                .entries
+                .iter()
+                .chain([&classifier.fallback])
+                .find(|found| found.name == *entry)?
+                .effects
+                .as_ref()?;
+            let lines = [effects.dscp.map(|(_, at)| at), effects.pcp.map(|(_, at)| at)];
+            in_entry(classifier, *entry, lines.into_iter().flatten().map(|at| format!("no {}", at.text)))
+        }
+        Remedy::SetMtu(mtu) => {
+            let line = format!("mtu {mtu}");
+            // On older switches the limit is a network-qos class's, and no interface takes the command.
+            let in_policy =
+                port.mtu.origin().is_some_and(|at| at.text.contains("network-qos") || at.text.contains("system qos"));
+            if in_policy { None } else { Some([physical(&[&line])?, logical(&[&line])?].concat()) }
+        }
+        Remedy::SetGatewayMtu { gateway, mtu } => {
+            block(format!("interface {}", safe(*gateway)?), &[&format!("mtu {mtu}")])
+        }
+        Remedy::SetClassMtu { class, mtu } => {
+            in_class("network-qos", port.class(*class)?.handle, [format!("mtu {mtu}")])
+        }
+        Remedy::EnableEcn(class) => enable_ecn(port.queue(*class)?),
+        Remedy::EnableWatchdog => {
+            const WATCHDOG: &str = "priority-flow-control watch-dog-interval on";
+            Some([vec![WATCHDOG.to_owned()], physical(&[WATCHDOG])?].concat())
+        }
+        Remedy::AllowVlan(vlan) if matches!(port.mode.value(), Some(Mode::Trunk { .. })) => {
+            physical(&[&format!("switchport trunk allowed vlan add {vlan}")])
+        }
+        _ => None,
+    }
+}
+
+fn block(header: String, lines: &[&str]) -> Option<Vec<String>> {
+    Some([header].into_iter().chain(lines.iter().map(|line| format!("  {line}"))).collect())
+}
+
+fn in_class(kind: &str, handle: Handle, lines: impl IntoIterator<Item = String>) -> Option<Vec<String>> {
+    let typed = if kind == "qos" { String::new() } else { format!("type {kind} ") };
+    let headers =
+        [format!("policy-map type {kind} {}", safe(handle.policy)?), format!("  class {typed}{}", safe(handle.entry)?)];
+    Some(headers.into_iter().chain(lines.into_iter().map(|line| format!("    {line}"))).collect())
+}
+
+fn in_entry(classifier: &Classifier, entry: Text, lines: impl IntoIterator<Item = String>) -> Option<Vec<String>> {
+    in_class("qos", Handle { policy: classifier.name, entry }, lines)
+}
+
+/// Widens the class-map that feeds the group, or adds one where none does.
+fn map_dscp(classifier: &Classifier, dscp: Dscp, class: ClassId) -> Option<Vec<String>> {
+    let line = format!("match dscp {dscp}");
+    if let Some(entry) = classifier.entries.iter().find(|entry| entry.class.is(class)) {
+        let header = Header { dscp, pcp: Priority::ZERO, family: None, is_roce: true };
+        if let Classified::Matched(shadow) = classifier.classify(header) {
+            // An earlier class takes the DSCP, so the right one has to move in front of it.
+            let (policy, name) = (safe(classifier.name)?, safe(entry.name)?);
+            let moved = [
+                format!("no class {name}"),
+                format!("class {name} insert-before {}", safe(shadow.name)?),
+                format!("  set qos-group {class}"),
+            ];
+            let is_plain = entry.effects.is_none() && entry.takes.dscps.contains(dscp);
+            return block(format!("policy-map type qos {policy}"), &moved.each_ref().map(String::as_str))
+                .filter(|_| is_plain);
+        }
+        // A class that matches an access list takes no other criteria.
+        return block(format!("class-map type qos {}", safe(entry.name)?), &[&line])
+            .filter(|_| entry.takes.family.is_none());
+    }
+    let name = text!("DSCP-{dscp}");
+    Some(
+        [
+            block(format!("class-map type qos match-any {name}"), &[&line])?,
+            in_entry(classifier, name, [format!("set qos-group {class}")])?,
+        ]
+        .concat(),
+    )
+}
+
+fn enable_ecn(queue: &Queue) -> Option<Vec<String>> {
+    const USUAL: &str =
+        "random-detect minimum-threshold 150 kbytes maximum-threshold 3000 kbytes drop-probability 7 weight 0";
+    if queue.handle.entry.is_empty() {
+        return block("system qos".to_owned(), &[&Attachment::QueuingOutput.command(safe(queue.handle.policy)?)]);
+    }
+    let dropping = queue.congestion.origin_if(Congestion::Drops).map(|at| at.text);
+    if dropping.is_some_and(|line| line.to_ascii_lowercase().starts_with("con")) {
+        return None;
+    }
+    in_class("queuing", queue.handle, [format!("{} ecn", dropping.map_or(USUAL, Text::as_str))])
+}
+
+/// Drops repeated blocks, and folds neighbouring ports that get the same lines into a range.
+pub fn join_commands<'a>(fixes: impl Iterator<Item = &'a [String]>) -> Vec<String> {
+    let numbered = |header: &'a str| {
+        let (stem, number) = header.rsplit_once('/').filter(|_| header.starts_with("interface Ethernet"))?;
+        Some((stem, number.parse::<u64>().ok()?))
+    };
+    let mut seen = rustc_hash::FxHashSet::default();
+    let blocks =
+        fixes.flat_map(|fix| fix.chunk_by(|_, next| next.starts_with(' '))).filter(|block| seen.insert(*block));
+    // Each block, with the last port number of its range.
+    let mut joined: Vec<(&[String], Option<u64>)> = Vec::new();
+    for block in blocks {
+        let follows = |(earlier, last): &&mut (&'a [String], Option<u64>)| {
+            let ends = numbered(&earlier[0]).zip(numbered(&block[0]));
+            earlier[1..] == block[1..]
+                && ends.is_some_and(|((stem, first), next)| next == (stem, last.unwrap_or(first).saturating_add(1)))
+        };
+        match joined.last_mut().filter(follows) {
+            Some((_, last)) => *last = numbered(&block[0]).map(|(_, number)| number),
+            None => joined.push((block, None)),
+        }
+    }
+    let lines = |(block, last): (&'a [String], Option<u64>)| {
+        let header = last.map_or_else(|| block[0].clone(), |last| format!("{}-{last}", block[0]));
+        [header].into_iter().chain(block[1..].iter().cloned())
+    };
+    joined.into_iter().flat_map(lines).collect()
+}

@@ -1,0 +1,338 @@
+//! Splits a file into what it says about each switch, in order.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::blocks::{Blocks, Reading, join_wrapped};
+use super::interface_name::InterfaceKind;
+use super::keywords::abbreviates;
+use super::show::{PfcStatus, ShowReader};
+use super::statement::{Global, MapKind, Opener, Parsed, Statement};
+use crate::input::{Document, Line, Section, Shell};
+use crate::model::{Neighbour, Origin, Text, short_name};
+use crate::platform::syntax::is_elision;
+
+/// How much of the configuration a command prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Everything,
+    /// The maps and `system qos`.
+    QosMaps,
+    /// All of each interface listed.
+    Interfaces,
+    /// The policies in force for the whole switch.
+    SystemPolicies,
+    /// Some lines, with no promise about the others.
+    Part,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Statement(u32, Arc<Parsed>),
+    LeaveBlock,
+    Begin(Extent),
+    Elision,
+}
+
+/// What one file says about one switch.
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    pub name: Option<Text>,
+    /// The `hostname` line, else the first line that concerns the switch.
+    pub at: Origin,
+    pub steps: Vec<Step>,
+    pub pfc_status: Vec<PfcStatus>,
+    pub neighbours: Vec<Neighbour>,
+    /// A Nexus 3000 or 5000, where network-qos sets the MTU of switchports.
+    pub legacy: bool,
+    /// A Nexus 5000 or 6000, which runs LLDP unasked.
+    pub nexus_5000: bool,
+    has_hostname: bool,
+    has_interface: bool,
+    has_gaps: bool,
+    /// Holds syntax that only NX-OS has.
+    is_nxos: bool,
+    /// The switch printed it, so it must end the way a running-config does.
+    expects_ending: bool,
+    has_ending: bool,
+}
+
+impl Script {
+    pub fn is_complete(&self) -> bool {
+        self.is_nxos && self.has_hostname && self.has_interface && !self.has_gaps
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.expects_ending && !self.has_ending
+    }
+
+    pub fn has_config(&self) -> bool {
+        self.is_nxos && self.steps.iter().any(|step| matches!(step, Step::Statement(..)))
+    }
+
+    fn is_recognised(&self) -> bool {
+        self.has_config() || !self.pfc_status.is_empty() || !self.neighbours.is_empty()
+    }
+}
+
+/// The switches of a file, and the lines of their banners.
+pub fn read(document: &Document<'_>) -> (Vec<Script>, Vec<RangeInclusive<u32>>) {
+    let mut splitter = Splitter::new(document);
+    document.sections().for_each(|section| splitter.section(section));
+    if let Some((_, start)) = splitter.banner {
+        splitter.script().has_gaps = true;
+        splitter.banners.push(start..=u32::MAX);
+    }
+    if !document.text.ends_with('\n') && splitter.saw_header {
+        splitter.script().expects_ending = true;
+    }
+    splitter.scripts.retain(Script::is_recognised);
+    let banners = if splitter.scripts.is_empty() { Vec::new() } else { splitter.banners };
+    (splitter.scripts, banners)
+}
+
+struct Splitter<'d> {
+    document: &'d Document<'d>,
+    scripts: Vec<Script>,
+    current: usize,
+    blocks: Blocks,
+    /// The command whose output is being read. `None` for one that prints no configuration.
+    extent: Option<Extent>,
+    /// Output has started, but has not said yet whose it is.
+    unannounced: Option<Extent>,
+    /// What the lines before `hostname` showed.
+    preamble: Script,
+    saw_header: bool,
+    banner: Option<(char, u32)>,
+    banners: Vec<RangeInclusive<u32>>,
+}
+
+impl<'d> Splitter<'d> {
+    fn new(document: &'d Document<'d>) -> Self {
+        Self {
+            document,
+            scripts: vec![Script::default()],
+            current: 0,
+            blocks: Blocks::default(),
+            extent: Some(Extent::Everything),
+            unannounced: None,
+            preamble: Script::default(),
+            saw_header: false,
+            banner: None,
+            banners: Vec::new(),
+        }
+    }
+
+    fn script(&mut self) -> &mut Script {
+        &mut self.scripts[self.current]
+    }
+
+    fn select(&mut self, name: Text) {
+        let same =
+            |script: &Script| script.name.is_some_and(|own| short_name(&own).eq_ignore_ascii_case(short_name(&name)));
+        let found = self.scripts.iter().position(same).unwrap_or_else(|| {
+            self.scripts.push(Script { name: Some(name), ..Script::default() });
+            self.scripts.len() - 1
+        });
+        if found != self.current {
+            self.blocks.leave();
+            self.current = found;
+        }
+    }
+
+    fn section(&mut self, section: Section<'_>) {
+        match (section.prompt, self.banner) {
+            (Some((prompt, line)), Some((delimiter, _))) => {
+                if line.text.contains(delimiter) || delimiter == '#' && prompt.shell != Shell::Posix {
+                    self.end_banner(line.number);
+                }
+            }
+            (Some((prompt, _)), None) if prompt.shell == Shell::Hash => {}
+            (Some((prompt, line)), None) if prompt.shell == Shell::Cli => {
+                prompt.device.into_iter().for_each(|device| self.select(device));
+                self.command(&line);
+            }
+            _ => {
+                self.blocks.leave();
+                self.extent = Some(Extent::Everything);
+            }
+        }
+        let mut show = ShowReader::default();
+        let mut rest = section.body;
+        while let Some((line, later)) = rest.split_first() {
+            rest = later;
+            if let Some((delimiter, _)) = self.banner {
+                if line.text.contains(delimiter) {
+                    self.end_banner(line.number);
+                }
+            } else if line.text.starts_with('!') && !is_elision(line.text) {
+                self.comment(line);
+            } else if show.read(self.document, line, &mut self.scripts[self.current]) {
+                self.blocks.leave();
+            } else if self.extent.is_some() {
+                let (text, taken) = join_wrapped(line, later, self.blocks.is_in_qos_block());
+                rest = &later[taken..];
+                self.config_line(line, &text);
+            }
+        }
+    }
+
+    fn end_banner(&mut self, line: u32) {
+        self.banners.extend(self.banner.take().map(|(_, start)| start..=line));
+    }
+
+    fn command(&mut self, line: &Line<'_>) {
+        let first = line.first_word();
+        if first.len() >= 2 && abbreviates(first, "show") {
+            self.begin(line.text);
+        } else {
+            if self.extent != Some(Extent::Everything) {
+                self.extent = Some(Extent::Everything);
+                self.script().steps.push(Step::Begin(Extent::Part));
+            }
+            self.blocks.expect_flat_text();
+            self.config_line(line, line.text);
+        }
+    }
+
+    fn begin(&mut self, command: &str) {
+        self.blocks.leave();
+        self.extent = extent(command);
+        self.unannounced = self.extent;
+    }
+
+    fn comment(&mut self, line: &Line<'_>) {
+        if let Some(command) = line.text.strip_prefix("!Command:") {
+            // The header omits any filter that the typed command had.
+            if self.unannounced != Some(Extent::Part) {
+                self.begin(command);
+            }
+            self.preamble.is_nxos = true;
+            self.saw_header = self.extent == Some(Extent::Everything);
+        } else if line.text.starts_with("!Time:") {
+            self.preamble.expects_ending = self.saw_header;
+        } else if line.text.contains("cisco-nx") {
+            self.preamble.is_nxos = true;
+        } else if line.text.contains("Nexus") {
+            self.preamble.legacy |= ["C3048", "C3064", "C3132Q-40", "C3172", "Nexus5", "Nexus 5", "Nexus 35"]
+                .iter()
+                .any(|model| line.text.contains(model));
+        }
+    }
+
+    fn config_line(&mut self, line: &Line<'_>, text: &str) {
+        if is_elision(text) {
+            self.script().has_gaps = true;
+            return self.script().steps.push(Step::Elision);
+        }
+        let reading = self.blocks.read(line, text);
+        if std::mem::take(&mut self.blocks.left) {
+            self.script().steps.push(Step::LeaveBlock);
+        }
+        match reading {
+            Reading::Nothing => {}
+            Reading::Statement(parsed) => self.statement(line.number, parsed),
+            Reading::Banner => self.banner = banner_delimiter(text).map(|delimiter| (delimiter, line.number)),
+            Reading::Version => {
+                // 6.0(2)U6(1) and 6.0(2)A8(3) are Nexus 3000 trains, 7.3(13)N1(1) a Nexus 5000 one.
+                let train = text.split_once(')').and_then(|(_, train)| train.chars().next());
+                self.preamble.is_nxos |= text.contains('(');
+                self.preamble.nexus_5000 |= train == Some('N');
+                self.preamble.legacy |= matches!(train, Some('U' | 'A' | 'N'));
+            }
+            Reading::Hardware => {
+                self.script().has_ending |= text.starts_with("boot");
+                self.script().legacy |=
+                    text.contains("profile portmode") || text.contains("n3000-") || text.contains("n3500-");
+            }
+            Reading::OtherBlock => self.script().has_ending |= text.starts_with("line"),
+        }
+    }
+
+    fn statement(&mut self, line: u32, parsed: Arc<Parsed>) {
+        let at = Origin::new(self.document.path, line, parsed.shown);
+        if let Statement::Global(Global::Hostname(name)) = parsed.statement {
+            self.name_script(name);
+            self.script().at = at;
+        }
+        let (extent, unannounced) = (self.extent, self.unannounced.take());
+        let script = &mut self.scripts[self.current];
+        let preamble = &mut self.preamble;
+        if unannounced == Some(Extent::Everything) {
+            (script.has_gaps, script.has_interface, script.has_ending) = (false, false, false);
+        }
+        script.steps.extend(unannounced.map(Step::Begin));
+        script.is_nxos |= std::mem::take(&mut preamble.is_nxos) || is_only_nxos(&parsed);
+        script.legacy |= std::mem::take(&mut preamble.legacy);
+        script.nexus_5000 |= std::mem::take(&mut preamble.nexus_5000);
+        script.expects_ending |= std::mem::take(&mut preamble.expects_ending);
+        if script.at.line == 0 {
+            script.at = at;
+        }
+        if extent == Some(Extent::Everything) {
+            script.has_hostname |= matches!(parsed.statement, Statement::Global(Global::Hostname(_)));
+            script.has_interface |= matches!(parsed.statement, Statement::Open(Opener::Interfaces(_)));
+        }
+        script.steps.push(Step::Statement(line, parsed));
+    }
+
+    /// A second hostname starts another switch; the first names, or renames, the one being read.
+    fn name_script(&mut self, name: Text) {
+        if self.script().has_hostname {
+            self.select(name);
+        }
+        self.script().name = Some(name);
+    }
+}
+
+fn is_only_nxos(parsed: &Parsed) -> bool {
+    match &parsed.statement {
+        Statement::Open(Opener::Interfaces(names)) => {
+            names.iter().any(|name| {
+                matches!(name.kind, InterfaceKind::Ethernet | InterfaceKind::Nve | InterfaceKind::Management)
+            }) && !parsed.shown.ends_with('…')
+        }
+        Statement::Open(Opener::ClassMap(kind, _) | Opener::PolicyMap(kind, _)) => {
+            *kind != MapKind::Qos || parsed.shown.to_ascii_lowercase().contains(" type ")
+        }
+        Statement::Port(super::statement::PortSetting::Pfc(_)) => true,
+        Statement::Open(Opener::SystemQos | Opener::Profile(_) | Opener::VpcDomain(_) | Opener::Vrf(_)) => true,
+        Statement::Global(Global::FeatureLldp) | Statement::TooManyPorts => true,
+        _ => false,
+    }
+}
+
+/// The delimiter of a banner that goes on past its first line.
+fn banner_delimiter(line: &str) -> Option<char> {
+    let (_, after_keyword) = line.split_once(char::is_whitespace)?;
+    let (_, text) = after_keyword.trim_start().split_once(char::is_whitespace)?;
+    let mut characters = text.trim_start().chars();
+    characters.next().filter(|delimiter| !characters.as_str().contains(*delimiter))
+}
+
+/// What a `show` command prints of the configuration.
+fn extent(command: &str) -> Option<Extent> {
+    let (command, filter) = command.split_once('|').unwrap_or((command, ""));
+    let filtered = !matches!(filter.trim(), "" | "no-more" | "nomore");
+    let words: Vec<&str> = command
+        .split_ascii_whitespace()
+        .skip(1)
+        .filter(|word| !matches!(*word, "all" | "expand-port-profile"))
+        .collect();
+    let is = |position: usize, keyword: &str| {
+        words.get(position).is_some_and(|word| word.len() >= 3 && abbreviates(word, keyword))
+    };
+    let is_config = is(0, "running-config") || is(0, "startup-config");
+    match () {
+        // A filter that picks single lines leaves them without their blocks.
+        () if filtered && !filter.trim_start().starts_with(['s', 'b']) => None,
+        () if is_config && filtered => Some(Extent::Part),
+        () if is_config && (words.len() == 1 || is(1, "sanitized")) => Some(Extent::Everything),
+        () if is_config && is(1, "ipqos") => Some(Extent::QosMaps),
+        () if is_config && is(1, "interface") => Some(Extent::Interfaces),
+        () if is(0, "policy-map") && is(1, "system") => Some(Extent::SystemPolicies),
+        () if is(0, "policy-map") && (is(1, "interface") || is(1, "vlan")) => None,
+        () if is_config || is(0, "policy-map") || is(0, "class-map") => Some(Extent::Part),
+        () => None,
+    }
+}

@@ -1,0 +1,176 @@
+//! Reads PFC status and neighbours from `show` output, with or without the command in front.
+
+use pest::Parser;
+
+use super::interface_name::{InterfaceKind, InterfaceName};
+use super::script::Script;
+use crate::input::{Document, Line};
+use crate::model::{Basis, Mac, Neighbour, Origin, Pfc, PrioritySet, Text, text};
+
+#[derive(pest_derive::Parser)]
+#[grammar = "../grammars/nxos_show.pest"]
+struct Grammar;
+
+/// A row of `show interface priority-flow-control`.
+#[derive(Clone, Copy, Debug)]
+pub struct PfcStatus {
+    pub port: InterfaceName,
+    pub mode: Pfc,
+    pub running: bool,
+    pub priorities: Option<PrioritySet>,
+    pub at: Origin,
+}
+
+#[derive(Default)]
+pub struct ShowReader {
+    in_neighbours: bool,
+    /// A device name that filled its line.
+    long_name: Option<Text>,
+    /// The record of `detail` output that is being read, until it names its local port.
+    record: Option<Neighbour>,
+    /// That record has been stored, and later lines add to it.
+    stored: bool,
+}
+
+impl ShowReader {
+    /// Whether the line was `show` output.
+    pub fn read(&mut self, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
+        let text = line.text;
+        match text.as_bytes()[0] {
+            b'D' if text.starts_with("Device") && text.contains("Local Int") => {
+                *self = Self { in_neighbours: true, ..Self::default() };
+                true
+            }
+            b'T' if text.starts_with("Total entries displayed") => {
+                *self = Self::default();
+                true
+            }
+            b'C' if text.starts_with("Chassis id:") => self.start_record(document, line, None),
+            b'D' if text.starts_with("Device ID:") => {
+                self.start_record(document, line, known(&text["Device ID:".len()..]))
+            }
+            _ if self.record.is_some() && self.detail(document, line, script) => true,
+            _ if self.in_neighbours => self.neighbour_row(document, line, script),
+            b'E' if text.starts_with("Eth") => {
+                pfc_row(document, line).map(|status| store(script, status.at).pfc_status.push(status)).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    fn start_record(&mut self, document: &Document<'_>, line: &Line<'_>, device: Option<Text>) -> bool {
+        let mac = line.text.rsplit(' ').next().and_then(Mac::parse);
+        let at = document.origin(line, "");
+        let record = Neighbour {
+            local_port: Text::default(),
+            device,
+            port: None,
+            port_description: None,
+            mac,
+            is_switch: false,
+            at,
+        };
+        *self = Self { record: Some(record), ..Self::default() };
+        true
+    }
+
+    fn detail(&mut self, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
+        let (Some(record), Some((key, value))) = (&mut self.record, line.text.split_once(':')) else { return false };
+        let value = value.trim();
+        match key {
+            "Port id" => set_port(record, value),
+            "Port Description" => {
+                record.port_description = known(value).filter(|description| !description.contains(' '))
+            }
+            "System Name" => record.device = known(value).or(record.device),
+            "System Description" | "Platform" => {
+                record.is_switch |=
+                    ["NX-OS", "Arista", "Cumulus", "SONiC", "Juniper", "N9K"].iter().any(|name| value.contains(name))
+            }
+            "Local Port id" | "Interface" => {
+                // CDP has both ends on one line: `Interface: Ethernet1/1, Port ID (outgoing port): Ethernet1/2`.
+                let (local, remote) = value.split_once(',').unwrap_or((value, ""));
+                remote.split_once(": ").into_iter().for_each(|(_, port)| set_port(record, port));
+                let Some(local) = data_port(local) else { return true };
+                record.local_port = local;
+                record.at = document.origin(line, &format!("{key}: {local}"));
+            }
+            _ => return false,
+        }
+        if std::mem::replace(&mut self.stored, !record.local_port.is_empty()) {
+            script.neighbours.pop();
+        }
+        if self.stored {
+            store(script, record.at).neighbours.push(*record);
+        }
+        true
+    }
+
+    fn neighbour_row(&mut self, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
+        let long_name = self.long_name.take();
+        let Ok(pairs) = Grammar::parse(Rule::neighbour_row, line.text) else {
+            self.long_name = known(line.text).filter(|_| !line.text.contains(' '));
+            self.in_neighbours = self.long_name.is_some();
+            return self.in_neighbours;
+        };
+        let (mut device, mut local, mut words) = (long_name, None, Vec::new());
+        for pair in pairs {
+            match pair.as_rule() {
+                Rule::device => device = known(pair.as_str()),
+                Rule::port => local = data_port(pair.as_str()),
+                Rule::word => words.push(pair.as_str()),
+                _ => {}
+            }
+        }
+        if let (Some(local_port), Some(remote)) = (local, words.last()) {
+            let at =
+                Origin::new(document.path, line.number, text!("{} {local_port} {remote}", device.unwrap_or_default()));
+            let mac = device.and_then(|name| Mac::parse(&name));
+            let device = device.filter(|_| mac.is_none());
+            let mut neighbour =
+                Neighbour { local_port, device, port: None, port_description: None, mac, is_switch: false, at };
+            set_port(&mut neighbour, remote);
+            store(script, at).neighbours.push(neighbour);
+        }
+        true
+    }
+}
+
+fn store(script: &mut Script, at: Origin) -> &mut Script {
+    if script.at.line == 0 {
+        script.at = at;
+    }
+    script
+}
+
+fn set_port(neighbour: &mut Neighbour, id: &str) {
+    match Mac::parse(id) {
+        Some(mac) => neighbour.mac = Some(mac),
+        None => neighbour.port = known(id),
+    }
+}
+
+/// A name without the serial number that CDP appends, unless none was advertised.
+fn known(value: &str) -> Option<Text> {
+    let name = value.split('(').next().unwrap_or(value).trim();
+    (!matches!(name, "" | "null" | "not advertised")).then(|| name.into())
+}
+
+fn data_port(name: &str) -> Option<Text> {
+    InterfaceName::parse(name).filter(|port| port.kind == InterfaceKind::Ethernet).map(|port| port.name)
+}
+
+fn pfc_row(document: &Document<'_>, line: &Line<'_>) -> Option<PfcStatus> {
+    let mut fields = Grammar::parse(Rule::pfc_row, line.text).ok()?;
+    let port = InterfaceName::parse(fields.next()?.as_str())?;
+    let mode = match fields.next()?.as_str().to_ascii_lowercase().as_str() {
+        "on" => Pfc::On,
+        "off" => Pfc::Off,
+        _ => Pfc::Auto,
+    };
+    let running = fields.next()?.as_str().eq_ignore_ascii_case("on");
+    let bitmap = fields.next().filter(|field| field.as_rule() == Rule::bitmap);
+    let priorities = bitmap.and_then(|bitmap| u8::from_str_radix(bitmap.as_str(), 16).ok()).map(PrioritySet);
+    let at = Origin { basis: Basis::Observed, ..document.origin(line, line.text) };
+    Some(PfcStatus { port, mode, running, priorities, at })
+}

@@ -1,0 +1,35 @@
+//! One line for each finding, in the form that editors and `grep` expect.
+
+use std::io::{self, Write};
+
+use super::{Style, capped, words};
+use crate::analysis::Report;
+
+pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let (shown, more) = capped(&report.findings);
+    for finding in shown {
+        let at = finding.locations().first().map(|location| location.origin).unwrap_or_default();
+        let (severity, ports) = (finding.severity(), finding.culprit_ports());
+        let place = if ports.is_empty() { String::new() } else { format!(" ({})", words::ends(&ports)) };
+        writeln!(
+            out,
+            "{}:{}: {} {}{place}",
+            at.path,
+            at.line,
+            style.by_severity(severity, format_args!("{severity}[{}]", finding.rule)),
+            finding.message()
+        )?;
+    }
+    more.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    for gap in &report.unverified {
+        writeln!(
+            out,
+            "unverified[{}] {} ({}). To settle it: {}",
+            gap.topic.name(),
+            gap.message,
+            gap.place(),
+            gap.collect
+        )?;
+    }
+    writeln!(out, "{} ({})", style.verdict(report.verdict), report.tally())
+}

@@ -1,0 +1,152 @@
+//! The JSON report. Fields and values may be added to it; none may be renamed or removed.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::analysis::{self, Report, Verdict};
+use crate::model::{Platform, Text, Topic};
+use crate::rules::{Rule, Severity};
+use crate::topology::LinkSource;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Root<'r> {
+    version: u32,
+    verdict: Verdict,
+    fabrics: Vec<Fabric<'r>>,
+    findings: Vec<Finding>,
+    unverified: Vec<Unverified<'r>>,
+    devices: Vec<Device<'r>>,
+    links: Vec<Link>,
+}
+
+#[derive(Serialize)]
+struct Fabric<'r> {
+    site: Text,
+    verdict: Verdict,
+    devices: &'r [Text],
+}
+
+#[derive(Serialize)]
+struct Finding {
+    site: Text,
+    rule: Rule,
+    severity: Severity,
+    message: Text,
+    fingerprint: String,
+    ports: Vec<End>,
+    locations: Vec<Location>,
+    fix: Vec<Fix>,
+}
+
+#[derive(Serialize)]
+struct End {
+    device: Text,
+    port: Text,
+}
+
+#[derive(Serialize)]
+struct Location {
+    path: Text,
+    line: u32,
+    label: Text,
+}
+
+#[derive(Serialize)]
+struct Fix {
+    device: Text,
+    commands: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Unverified<'r> {
+    site: Text,
+    topic: Topic,
+    devices: &'r [Text],
+    message: Text,
+    collect: Text,
+}
+
+#[derive(Serialize)]
+struct Device<'r> {
+    site: Text,
+    name: Text,
+    platform: Platform,
+    files: &'r [Text],
+}
+
+#[derive(Serialize)]
+struct Link {
+    site: Text,
+    a: End,
+    b: End,
+    source: LinkSource,
+}
+
+impl From<analysis::End> for End {
+    fn from(end: analysis::End) -> Self {
+        Self { device: end.device, port: end.port }
+    }
+}
+
+impl From<&analysis::Finding> for Finding {
+    fn from(finding: &analysis::Finding) -> Self {
+        Self {
+            site: finding.site,
+            rule: finding.rule,
+            severity: finding.severity(),
+            message: finding.message(),
+            fingerprint: finding.fingerprint(),
+            ports: finding.ports().into_iter().map(End::from).collect(),
+            locations: finding
+                .locations()
+                .iter()
+                .map(|at| Location { path: at.origin.path, line: at.origin.line, label: at.label })
+                .collect(),
+            fix: finding.fixes().into_iter().map(|(device, _, commands)| Fix { device, commands }).collect(),
+        }
+    }
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let root = Root {
+        version: VERSION,
+        verdict: report.verdict,
+        fabrics: report
+            .fabrics
+            .iter()
+            .map(|fabric| Fabric { site: fabric.site, verdict: fabric.verdict, devices: &fabric.devices })
+            .collect(),
+        findings: report.findings.iter().map(Finding::from).collect(),
+        unverified: report
+            .unverified
+            .iter()
+            .map(|gap| Unverified {
+                site: gap.site,
+                topic: gap.topic,
+                devices: &gap.devices,
+                message: gap.message,
+                collect: gap.collect,
+            })
+            .collect(),
+        devices: report
+            .devices
+            .iter()
+            .map(|device| Device {
+                site: device.site,
+                name: device.name,
+                platform: device.platform,
+                files: &device.files,
+            })
+            .collect(),
+        links: report
+            .links
+            .iter()
+            .map(|link| Link { site: link.site, a: link.ends[0].into(), b: link.ends[1].into(), source: link.source })
+            .collect(),
+    };
+    serde_json::to_writer_pretty(&mut *out, &root)?;
+    writeln!(out)
+}

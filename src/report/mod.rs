@@ -1,0 +1,61 @@
+//! One file for each output format.
+
+mod concise;
+pub mod explain;
+mod human;
+mod json;
+pub mod show;
+mod snippet;
+mod style;
+mod summary;
+mod words;
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+
+pub use snippet::render_error;
+pub use style::Style;
+
+use crate::analysis::{Finding, Report};
+
+/// How many findings of one rule a report for people shows.
+const MOST_PER_RULE: usize = 50;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// The lines that disagree, and the commands that fix them
+    #[default]
+    Human,
+    /// One line for each finding
+    Concise,
+    /// Everything, in a stable schema
+    Json,
+}
+
+pub fn write(report: &Report, format: Format, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    match format {
+        Format::Human => human::write(report, style, out),
+        Format::Concise => concise::write(report, style, out),
+        Format::Json => json::write(report, out),
+    }
+}
+
+/// The findings that a report for people shows, and a line for each rule that has more.
+fn capped(findings: &[Finding]) -> (Vec<&Finding>, Vec<String>) {
+    let mut counts = std::collections::BTreeMap::new();
+    let mut is_shown = |finding: &&Finding| {
+        let count: &mut usize = counts.entry(finding.rule).or_default();
+        *count += 1;
+        *count <= MOST_PER_RULE
+    };
+    let shown = findings.iter().filter(|finding| is_shown(finding)).collect();
+    let more = counts.into_iter().filter(|(_, count)| *count > MOST_PER_RULE);
+    (
+        shown,
+        more.map(|(rule, count)| {
+            format!("{} more {rule} findings are not shown; --format json has them all.", count - MOST_PER_RULE)
+        })
+        .collect(),
+    )
+}

@@ -1,0 +1,160 @@
+//! `rocelint show`: what was understood, each value with its origin.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::{Style, words};
+use crate::analysis::Analysis;
+use crate::model::{Basis, Device, Fact, Origin, Port, Text, Value, clip};
+use crate::site::Selection;
+use crate::topology::{DeviceId, PortId};
+
+fn role(analysis: &Analysis, id: PortId) -> &'static str {
+    let (role, port) = (analysis.flow.roles[id], analysis.network.port(id));
+    match () {
+        () if port.down => "down",
+        () if role.declared_off => "declared off",
+        () if port.role == crate::model::PortRole::PeerLink => "peer-link",
+        () if role.roce && port.nic.is_some() => "RoCE NIC",
+        () if role.edge => "RoCE edge port",
+        () if role.roce => "RoCE port",
+        () => "no RoCE",
+    }
+}
+
+fn far_end(analysis: &Analysis, id: PortId) -> Option<String> {
+    let network = &analysis.network;
+    let linked = network
+        .peer(id)
+        .zip(network.link(id))
+        .map(|(peer, link)| format!("{} (from {})", analysis.end(peer), link.source.label()));
+    linked.or_else(|| Some(format!("{}, which is not loaded", network.stranger(id)?.name)))
+}
+
+fn place(at: Origin) -> String {
+    format!("{}:{}{}", at.path, at.line, if at.basis == Basis::Default { " (default)" } else { "" })
+}
+
+fn selected<'a>(analysis: &'a Analysis, selection: &'a Selection) -> impl Iterator<Item = (DeviceId, &'a Device)> {
+    let site = &analysis.network.site;
+    site.device_ids()
+        .map(|id| (id, site.device(id)))
+        .filter(|(_, device)| device.files.iter().any(|file| selection.includes(*file)))
+}
+
+/// Ports that carry no RoCE are only listed, unless `everything` is set.
+pub fn human(
+    analyses: &[Analysis],
+    selection: &Selection,
+    everything: bool,
+    style: Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    for (analysis, (id, device)) in
+        analyses.iter().flat_map(|analysis| selected(analysis, selection).map(move |device| (analysis, device)))
+    {
+        let extent = if device.complete {
+            "complete config"
+        } else if device.is_switch() {
+            "excerpt"
+        } else {
+            "host"
+        };
+        writeln!(
+            out,
+            "{} ({} {extent}) from {}",
+            style.bold(device.name),
+            device.platform.label(),
+            words::list(&device.files)
+        )?;
+        let is_detailed = |(id, port): &(PortId, &Port)| {
+            everything
+                || analysis.flow.roles[*id].roce
+                || port.nic.as_ref().is_some_and(|nic| nic.rdma_capable)
+                || device.is_switch() && !device.complete
+        };
+        let (detailed, listed): (Vec<_>, Vec<_>) = analysis.network.site.ports_of(id).partition(is_detailed);
+        detailed.into_iter().try_for_each(|(id, port)| write_port(analysis, id, port, style, out))?;
+        for wanted in ["no RoCE", "peer-link", "declared off", "down"] {
+            let names = words::port_ranges(
+                listed.iter().filter(|(id, _)| role(analysis, *id) == wanted).map(|(_, port)| port.name),
+            );
+            if !names.is_empty() {
+                writeln!(out, "{}", style.wrap(&format!("  {wanted}: "), &names.join(", ")))?;
+            }
+        }
+        for gateway in device
+            .gateways
+            .iter()
+            .filter(|_| everything || analysis.flow.fabrics.iter().any(|fabric| fabric.devices.contains(&id)))
+        {
+            gateway.mtu.known().into_iter().try_for_each(|(mtu, at)| {
+                writeln!(out, "  {}: gateway, mtu {mtu}  {}", gateway.name, style.dim(place(at)))
+            })?;
+        }
+        for neighbour in device
+            .neighbours
+            .iter()
+            .filter(|neighbour| device.ports.iter().all(|port| port.name != neighbour.local_port))
+        {
+            let (name, port) =
+                (neighbour.device.unwrap_or("unnamed".into()), neighbour.port.unwrap_or("by MAC".into()));
+            writeln!(out, "  {}: neighbour {name} {port}  {}", neighbour.local_port, style.dim(place(neighbour.at)))?;
+        }
+        device
+            .assumptions
+            .iter()
+            .try_for_each(|assumed| writeln!(out, "{}", style.wrap("  assumed: ", &assumed.message)))?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn write_port(analysis: &Analysis, id: PortId, port: &Port, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let other_names = port
+        .aliases
+        .iter()
+        .copied()
+        .chain([port.bundle, port.subinterface].into_iter().flatten().map(|holder| holder.name));
+    let other_names: Vec<Text> = other_names.filter(|name| *name != port.name).collect();
+    let other_names = if other_names.is_empty() { String::new() } else { format!(" ({})", words::list(&other_names)) };
+    let link = far_end(analysis, id).map(|far| format!(", linked to {far}")).unwrap_or_default();
+    writeln!(out, "  {}{other_names}: {}{link}", style.bold(port.name), role(analysis, id))?;
+    let settings = port.settings();
+    let width = settings.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    settings.into_iter().try_for_each(|(name, value)| match value {
+        Fact::Known(value, at) => {
+            writeln!(out, "    {name:<width$}  {:<18}  {}", clip(&value.to_string(), 60), style.dim(place(at)))
+        }
+        Fact::Unknown => writeln!(out, "    {name:<width$}  not shown"),
+        Fact::Poisoned => writeln!(out, "    {name:<width$}  undecided until an error is fixed"),
+    })
+}
+
+pub fn json(analyses: &[Analysis], selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
+    let setting = |(name, value): (Text, Fact<Value>)| {
+        let known = value.known().map(|(value, at)| json!({ "value": value, "path": at.path, "line": at.line, "default": at.basis == Basis::Default }));
+        (name.to_string(), known.unwrap_or_default())
+    };
+    let port = |analysis: &Analysis, id: PortId, port: &Port| {
+        let settings: serde_json::Map<_, _> = port.settings().into_iter().map(setting).collect();
+        let peer = analysis
+            .network
+            .peer(id)
+            .map(|peer| analysis.end(peer))
+            .map(|peer| json!({ "device": peer.device, "port": peer.port }));
+        json!({ "name": port.name, "aliases": port.aliases, "role": role(analysis, id), "peer": peer, "settings": settings })
+    };
+    let device = |analysis: &Analysis, id: DeviceId, device: &Device| {
+        let site = &analysis.network.site;
+        let ports: Vec<_> = site.ports_of(id).map(|(id, found)| port(analysis, id, found)).collect();
+        json!({ "site": site.name, "name": device.name, "platform": device.platform, "complete": device.complete, "files": device.files, "ports": ports })
+    };
+    let devices: Vec<_> = analyses
+        .iter()
+        .flat_map(|analysis| selected(analysis, selection).map(move |(id, found)| device(analysis, id, found)))
+        .collect();
+    serde_json::to_writer_pretty(&mut *out, &json!({ "devices": devices }))?;
+    writeln!(out)
+}

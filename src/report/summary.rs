@@ -1,0 +1,129 @@
+//! The end of a report for people: the verdict, what was checked, and what was not.
+
+use std::io::{self, Write};
+
+use super::Style;
+use super::words::{self, count};
+use crate::analysis::{Protection, Report, Unverified, Verdict};
+use crate::rules::Severity;
+
+const MOST_FABRICS: usize = 10;
+const MOST_GAPS: usize = 50;
+
+impl Verdict {
+    pub(super) fn meaning(self) -> &'static str {
+        match self {
+            Self::Broken => "an error needs fixing",
+            Self::Unverified => "no error was found, but the input does not prove RoCE lossless",
+            Self::Lossy => "there is no flow control, consistently",
+            Self::Lossless => "every step of every hop agrees",
+            Self::NoRoce => "no port or NIC is set up for RoCE",
+        }
+    }
+}
+
+impl Report {
+    /// Such as `1 error, 2 warnings`.
+    pub(super) fn tally(&self) -> String {
+        let of = |severity: Severity| {
+            (self.findings.iter().filter(|finding| finding.severity() == severity).count(), severity)
+        };
+        let counts =
+            [Severity::Error, Severity::Warning, Severity::Note].map(of).into_iter().filter(|(number, _)| *number > 0);
+        let mut parts: Vec<String> = counts.map(|(number, severity)| count(number, &severity.to_string())).collect();
+        if parts.is_empty() {
+            parts.push("no findings".to_owned());
+        }
+        parts.extend((self.excused > 0).then(|| format!("{} excused by rocelint.toml", self.excused)));
+        parts.join(", ")
+    }
+
+    /// What was read, and what agreed, a sentence each.
+    pub(super) fn checked(&self) -> Vec<String> {
+        let (switches, hosts): (Vec<_>, Vec<_>) = self.devices.iter().partition(|device| device.platform.is_switch());
+        let named = |devices: &[&crate::analysis::DeviceSummary], noun: &str| {
+            let names: Vec<_> = devices.iter().map(|device| device.name).collect();
+            if (1..=4).contains(&names.len()) {
+                format!("{} ({})", count(names.len(), noun), words::list(&names))
+            } else {
+                count(names.len(), noun)
+            }
+        };
+        let mut lines = vec![format!(
+            "{}, {} and {}",
+            named(&switches, "switch"),
+            named(&hosts, "host"),
+            count(self.links.len(), "known link")
+        )];
+        let caveat = if self.unverified.is_empty() { "" } else { ", as far as shown" };
+        for ((marking, protection), tally) in &self.agreement.markings {
+            let places = [(tally.switch_ports, "switch port"), (tally.nics, "NIC")]
+                .into_iter()
+                .filter(|(number, _)| *number > 0);
+            let places = places.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>().join(" and ");
+            lines.push(match protection {
+                Protection::Pfc(priority) => {
+                    format!("{marking}, priority {priority} and PFC agree at {places}{caveat}")
+                }
+                Protection::LinkPause => format!("link pause protects {marking} at {places}{caveat}"),
+            });
+        }
+        lines.extend(self.agreement.sizes.map(|(size, limit)| {
+            format!("RoCE packets of up to {size} bytes fit every MTU (the smallest is {limit}){caveat}")
+        }));
+        lines
+    }
+}
+
+impl Unverified {
+    pub(super) fn place(&self) -> String {
+        if self.ports.is_empty() { words::list(&self.devices) } else { words::ends(&self.ports) }
+    }
+}
+
+pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "{} {}: {} ({})",
+        style.bold("Verdict:"),
+        style.verdict(report.verdict),
+        report.verdict.meaning(),
+        report.tally()
+    )?;
+    if report.fabrics.len() > 1 {
+        let mut fabrics: Vec<_> = report.fabrics.iter().collect();
+        fabrics.sort_by_key(|fabric| fabric.verdict);
+        for fabric in fabrics.iter().take(MOST_FABRICS) {
+            let site = if fabric.site.as_str() == "." { String::new() } else { format!(" in {}", fabric.site) };
+            writeln!(out, "  {}: {}{site}", style.verdict(fabric.verdict), words::list(&fabric.devices))?;
+        }
+        fabrics
+            .len()
+            .checked_sub(MOST_FABRICS + 1)
+            .into_iter()
+            .try_for_each(|more| writeln!(out, "  and {}", count(more + 1, "more fabric")))?;
+    }
+    writeln!(out, "\n{}", style.bold("Checked"))?;
+    report.checked().iter().try_for_each(|line| writeln!(out, "{}", style.wrap("  - ", line)))?;
+    if !report.unverified.is_empty() {
+        writeln!(out, "\n{}", style.bold("Unverified"))?;
+    }
+    for gap in report.unverified.iter().take(MOST_GAPS) {
+        writeln!(out, "{}", style.wrap("  - ", &format!("{} ({}): {}", gap.topic.name(), gap.place(), gap.message)))?;
+        writeln!(out, "    To settle it: {}", gap.collect)?;
+    }
+    report
+        .unverified
+        .len()
+        .checked_sub(MOST_GAPS + 1)
+        .into_iter()
+        .try_for_each(|more| writeln!(out, "  and {} more", more + 1))?;
+    if report.verdict != Verdict::NoRoce {
+        writeln!(
+            out,
+            "\n{}",
+            style.dim(style.wrap("", "No config shows faults in cables, optics, firmware or PCIe."))
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! Lists and counts, worded for people.
+
+use crate::analysis::End;
+use crate::model::{Text, natural_order};
+
+/// How many items of a list are spelt out.
+const MOST_LISTED: usize = 6;
+
+pub fn count(number: usize, noun: &str) -> String {
+    match number {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with("ch") => format!("{number} {noun}es"),
+        _ => format!("{number} {noun}s"),
+    }
+}
+
+pub fn list<T: std::fmt::Display>(items: &[T]) -> String {
+    let shown: Vec<String> = items.iter().take(MOST_LISTED).map(T::to_string).collect();
+    match items.len().saturating_sub(MOST_LISTED) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// `Ethernet1/1-32` for ports that are numbered in a row.
+pub fn port_ranges(ports: impl IntoIterator<Item = Text>) -> Vec<String> {
+    let mut ports: Vec<Text> = ports.into_iter().collect();
+    ports.sort_by(|left, right| natural_order(left, right));
+    ports.dedup();
+    let numbered = |port: &Text| {
+        port.as_str().rsplit_once('/').and_then(|(stem, number)| Some((stem, number.parse::<u64>().ok()?)))
+    };
+    let follows = |left: &Text, right: &Text| {
+        numbered(left)
+            .zip(numbered(right))
+            .is_some_and(|(left, right)| left.0 == right.0 && right.1.checked_sub(left.1) == Some(1))
+    };
+    let range = |run: &[Text]| match run {
+        [first, .., last] => format!("{first}-{}", last.rsplit('/').next().unwrap_or_default()),
+        _ => run[0].to_string(),
+    };
+    ports.chunk_by(follows).map(range).collect()
+}
+
+/// `leaf1 Ethernet1/1-2; gpu1 eth2`, in the order in which the devices first appear.
+pub fn ends(ends: &[End]) -> String {
+    let mut devices: Vec<Text> = Vec::new();
+    let mut seen = rustc_hash::FxHashSet::default();
+    devices.extend(ends.iter().map(|end| end.device).filter(|device| seen.insert(*device)));
+    let ports = |device: &Text| {
+        format!("{device} {}", list(&port_ranges(ends.iter().filter(|end| end.device == *device).map(|end| end.port))))
+    };
+    let shown: Vec<String> = devices.iter().take(MOST_LISTED).map(ports).collect();
+    match devices.len().saturating_sub(MOST_LISTED) {
+        0 => shown.join("; "),
+        more => format!("{}; and {}", shown.join("; "), count(more, "more device")),
+    }
+}

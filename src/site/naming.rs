@@ -1,0 +1,146 @@
+//! Names the devices whose text has no `hostname` line and no prompt.
+
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ParsedFile;
+use crate::config::Config;
+use crate::model::{Text, short_name, text};
+use crate::platform::{FileName, Fragment, FragmentKind};
+
+/// The spelling under which two names are the same device.
+pub fn name_key(name: &str) -> Text {
+    Text::new(short_name(name)).lowercase()
+}
+
+fn file_name(file: &ParsedFile) -> FileName<'static> {
+    FileName::new(file.path.as_str().rsplit('/').next().unwrap_or_default())
+}
+
+fn folder(file: &ParsedFile) -> &Path {
+    file.location.parent().unwrap_or(&file.location)
+}
+
+fn folder_name(folder: &Path) -> Text {
+    folder.file_name().map_or("host".into(), |name| Text::new(&name.to_string_lossy()))
+}
+
+fn is_host(fragment: &Fragment) -> bool {
+    !fragment.platform.is_switch()
+}
+
+/// Gives every fragment a name, except job settings that cover the whole site.
+pub fn name_fragments(files: &mut [ParsedFile], config: &Config) {
+    if files.iter().flat_map(|file| &file.contents.fragments).all(|fragment| fragment.name.is_some()) {
+        return;
+    }
+    for file in files.iter_mut() {
+        let name = file_name(file);
+        let by_command = name.command.map(|_| name.device.map_or_else(|| folder_name(folder(file)), Text::new));
+        for fragment in file.contents.fragments.iter_mut().filter(|fragment| fragment.kind != FragmentKind::Jobs) {
+            fragment.name = fragment.name.or(by_command);
+        }
+    }
+    for jobs in [false, true] {
+        let names = Names::new(files, config);
+        let chosen: Vec<Vec<Option<Text>>> = files
+            .iter()
+            .map(|file| file.contents.fragments.iter().map(|fragment| names.choose(file, fragment, jobs)).collect())
+            .collect();
+        for (file, chosen) in files.iter_mut().zip(chosen) {
+            file.contents.fragments.iter_mut().zip(chosen).for_each(|(fragment, name)| fragment.name = name);
+        }
+    }
+}
+
+/// What the files that do name their devices say.
+#[derive(Default)]
+struct Names<'f> {
+    hosts: FxHashMap<Text, Text>,
+    switches: FxHashMap<Text, Text>,
+    /// Named by `rocelint.toml`, a cabling file or a neighbour.
+    mentioned: FxHashSet<Text>,
+    /// A folder's one host, or `None` if it has several.
+    folder_hosts: FxHashMap<&'f Path, Option<Text>>,
+    /// The folders in which a nameless host file has each stem.
+    stems: FxHashMap<&'static str, FxHashSet<&'f Path>>,
+}
+
+impl<'f> Names<'f> {
+    fn new(files: &'f [ParsedFile], config: &Config) -> Self {
+        let mut names = Self::default();
+        let cables = files.iter().flat_map(|file| &file.contents.cables).chain(&config.links);
+        let mentioned = cables
+            .flat_map(|cable| cable.ends.map(|end| end.device))
+            .chain(config.devices.iter().map(|entry| entry.device.text));
+        names.mentioned = mentioned.map(|name| name_key(&name)).collect();
+        for (file, fragment) in
+            files.iter().flat_map(|file| file.contents.fragments.iter().map(move |fragment| (file, fragment)))
+        {
+            names.mentioned.extend(fragment.neighbour_names().map(|name| name_key(&name)));
+            match fragment.name {
+                Some(name) if is_host(fragment) => {
+                    names.hosts.insert(name_key(&name), name);
+                    names
+                        .folder_hosts
+                        .entry(folder(file))
+                        .or_insert(Some(name))
+                        .take_if(|only| name_key(only) != name_key(&name));
+                }
+                Some(name) => drop(names.switches.insert(name_key(&name), name)),
+                None if is_host(fragment) => {
+                    names.stems.entry(file_name(file).stem).or_default().insert(folder(file));
+                }
+                None => {}
+            }
+        }
+        names
+    }
+
+    /// Job settings are named last, when every host is known.
+    fn choose(&self, file: &ParsedFile, fragment: &Fragment, jobs: bool) -> Option<Text> {
+        if fragment.name.is_some() || jobs != (fragment.kind == FragmentKind::Jobs) {
+            return fragment.name;
+        }
+        let stem = file_name(file).stem;
+        if jobs {
+            let mut places = [Text::new(stem)].into_iter().chain(folder(file).ancestors().map(folder_name));
+            return places.find_map(|place| self.hosts.get(&name_key(&place)).copied());
+        }
+        if !is_host(fragment) {
+            // `leaf1-pfc.txt` holds status output of leaf1, and is no switch of its own.
+            let mut starts = stem
+                .rmatch_indices(['-', '_'])
+                .map(|(end, _)| &stem[..end])
+                .filter(|_| fragment.kind == FragmentKind::Status);
+            let owner = starts.find_map(|start| self.switches.get(&name_key(start)));
+            return Some(
+                owner
+                    .or(self.switches.get(&name_key(&folder_name(folder(file)))))
+                    .filter(|_| !self.switches.contains_key(&name_key(stem)))
+                    .map_or(stem.into(), |name| *name),
+            );
+        }
+        let is_known =
+            |name: &str| self.mentioned.contains(&name_key(name)) || self.hosts.contains_key(&name_key(name));
+        let folder_name = folder_name(folder(file));
+        let shares_file_with_switch = file
+            .contents
+            .fragments
+            .iter()
+            .any(|other| !is_host(other) && other.name.is_none_or(|name| name_key(&name) == name_key(stem)));
+        Some(match self.folder_hosts.get(folder(file)) {
+            _ if is_known(stem) && !shares_file_with_switch => stem.into(),
+            Some(Some(only)) => *only,
+            _ if is_known(&folder_name) && !self.switches.contains_key(&name_key(&folder_name)) => folder_name,
+            _ if self.stems.get(stem).is_some_and(|folders| folders.len() > 1)
+                && !stem.contains(|digit: char| digit.is_ascii_digit()) =>
+            {
+                folder_name
+            }
+            _ if shares_file_with_switch => text!("{}-host", short_name(stem)),
+            _ => stem.into(),
+        })
+    }
+}

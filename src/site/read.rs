@@ -1,0 +1,76 @@
+//! Reads files into fragments, in parallel and within the limits.
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::Inputs;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::input::{DETECTION_BYTES, Document, MAX_FILE_BYTES, Skipped, Source, decode};
+use crate::model::{Text, text};
+use crate::platform::{self, Contents};
+
+#[derive(Clone, Debug)]
+pub struct ParsedFile {
+    pub path: Text,
+    pub location: PathBuf,
+    pub requested: bool,
+    pub contents: Contents,
+}
+
+/// The files that hold something, in the order of their paths. The others are added to `skipped`.
+pub fn read_all(inputs: &mut Inputs) -> Result<Vec<ParsedFile>> {
+    let read = |source: &Source| read_file(source, inputs.config(inputs.governor(&source.location)));
+    let results: Vec<Result<Option<Contents>>> = inputs.sources.par_iter().map(read).collect();
+    let mut files = Vec::new();
+    for (source, contents) in inputs.sources.iter().zip(results) {
+        let contents = contents?;
+        let reason = match &contents {
+            None => Some("not text".into()),
+            Some(Contents { unsupported: Some((platform, _)), .. }) => {
+                Some(text!("a {platform} config, which is not supported"))
+            }
+            Some(contents) => (!contents.is_recognised()).then(|| "no switch config or host output recognised".into()),
+        };
+        inputs.skipped.extend(reason.map(|reason| Skipped { path: source.path, reason }));
+        let contents = contents.filter(|contents| contents.is_recognised() || contents.unsupported.is_some());
+        files.extend(contents.map(|contents| ParsedFile {
+            path: source.path,
+            location: source.location.clone(),
+            requested: source.requested,
+            contents,
+        }));
+    }
+    Ok(files)
+}
+
+/// `None` for binary data.
+fn read_file(source: &Source, config: &Config) -> Result<Option<Contents>> {
+    let is_stream = source.content.is_none() && source.requested && !source.location.is_file();
+    let start = source.read(if is_stream { MAX_FILE_BYTES + 1 } else { DETECTION_BYTES + 1 })?;
+    if start.len() <= DETECTION_BYTES {
+        return parse(source.path, &start, config, true);
+    }
+    let sample = parse(source.path, &start[..DETECTION_BYTES], config, false)?;
+    if !sample.as_ref().is_some_and(Contents::is_recognised) {
+        return Ok(sample);
+    }
+    let whole = if is_stream { start } else { source.read(MAX_FILE_BYTES + 1)? };
+    if whole.len() > MAX_FILE_BYTES {
+        return Err(Error::in_file(source.path, "the file is larger than the limit of 64 MiB"));
+    }
+    parse(source.path, &whole, config, true)
+}
+
+fn parse(path: Text, bytes: &[u8], config: &Config, is_whole: bool) -> Result<Option<Contents>> {
+    let Some(text) = decode(bytes).map(Document::clean) else { return Ok(None) };
+    // A sample ends in the middle of a line.
+    let text = if is_whole { &text } else { text.rsplit_once('\n').map_or(&*text, |(lines, _)| lines) };
+    let document = Document::new(path, text);
+    let contents = platform::read(&document, &|device| config.entries_for(device).find_map(|entry| entry.platform));
+    if contents.as_ref().map_or(true, Contents::is_recognised) {
+        document.check_limits()?;
+    }
+    contents.map(Some)
+}

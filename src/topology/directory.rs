@@ -1,0 +1,76 @@
+//! Finds devices and ports by the names that other devices and people give them.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::{DeviceId, PortId};
+use crate::model::{Mac, port_key, short_name};
+use crate::site::Site;
+
+pub struct Directory<'s> {
+    site: &'s Site,
+    devices: FxHashMap<String, DeviceId>,
+    /// Each device's ports by name, alias and bundle, indexed on first use.
+    ports: Vec<OnceLock<FxHashMap<String, Vec<u32>>>>,
+    /// `None` for an address that several ports show.
+    macs: OnceLock<FxHashMap<Mac, Option<PortId>>>,
+}
+
+impl<'s> Directory<'s> {
+    pub fn new(site: &'s Site) -> Self {
+        let devices = site.device_ids().map(|id| (site.device(id).name.to_ascii_lowercase(), id)).collect();
+        Self { site, devices, ports: vec![OnceLock::new(); site.devices.len()], macs: OnceLock::new() }
+    }
+
+    pub fn device(&self, name: &str) -> Option<DeviceId> {
+        let name = name.to_ascii_lowercase();
+        self.device_exactly(&name).or_else(|| self.device_exactly(short_name(&name)))
+    }
+
+    /// Takes a name in lower case.
+    pub fn device_exactly(&self, name: &str) -> Option<DeviceId> {
+        self.devices.get(name).copied()
+    }
+
+    /// The port of that name, or the members of the port-channel or bond of that name.
+    pub fn ports_exactly(&self, device: DeviceId, name: &str) -> Vec<PortId> {
+        let index = self.ports[device.index()].get_or_init(|| {
+            let mut index: FxHashMap<String, Vec<u32>> = FxHashMap::default();
+            for (id, port) in self.site.ports_of(device) {
+                let holders = [port.bundle, port.subinterface]
+                    .into_iter()
+                    .flatten()
+                    .chain(port.vlan_overrides.iter().filter_map(|vlan| vlan.subinterface));
+                let mut names: Vec<_> = [port.name]
+                    .into_iter()
+                    .chain(port.aliases.iter().copied())
+                    .chain(holders.map(|holder| holder.name))
+                    .collect();
+                names.dedup();
+                names.iter().for_each(|name| index.entry(port_key(name)).or_default().push(id.port));
+            }
+            index
+        });
+        index.get(&port_key(name)).into_iter().flatten().map(|port| PortId { device, port: *port }).collect()
+    }
+
+    /// Like `ports_exactly`, but a host's only NIC answers to any name if it has none of its own.
+    pub fn ports(&self, device: DeviceId, name: &str) -> Vec<PortId> {
+        match (self.ports_exactly(device, name), &self.site.device(device).ports[..]) {
+            (none, [only]) if none.is_empty() && only.anonymous => vec![PortId { device, port: 0 }],
+            (found, _) => found,
+        }
+    }
+
+    pub fn by_mac(&self, mac: Mac) -> Option<PortId> {
+        let macs = self.macs.get_or_init(|| {
+            let mut macs = FxHashMap::default();
+            for (id, mac) in self.site.ports().filter_map(|(id, port)| Some((id, port.mac?))) {
+                macs.entry(mac).and_modify(|shared| *shared = None).or_insert(Some(id));
+            }
+            macs
+        });
+        *macs.get(&mac)?
+    }
+}

@@ -1,0 +1,210 @@
+//! Collects links from every source, the best source first.
+
+use rustc_hash::FxHashMap;
+
+use super::*;
+use crate::model::{Address, NamedEnd, Neighbour, PortRole, short_name};
+
+struct Linker<'s> {
+    site: &'s Site,
+    directory: Directory<'s>,
+    links: Vec<Link>,
+    conflicts: Vec<[Link; 2]>,
+    far_ends: PortMap<FarEnd>,
+    strangers: Vec<Stranger>,
+}
+
+pub fn connect(site: Site) -> Network {
+    let (directory, far_ends) = (Directory::new(&site), PortMap::new(&site));
+    let mut linker =
+        Linker { site: &site, directory, links: Vec::new(), conflicts: Vec::new(), far_ends, strangers: Vec::new() };
+    let unmatched_links =
+        site.config.links.iter().filter(|cable| !linker.cable(cable, LinkSource::Config)).copied().collect();
+    for cable in &site.cables {
+        linker.cable(cable, LinkSource::Cabling);
+    }
+    for device in site.device_ids() {
+        site.device(device).neighbours.iter().for_each(|neighbour| linker.neighbour(device, neighbour));
+    }
+    linker.subnets();
+    linker.descriptions();
+    let pairs = linker.pairs();
+    let Linker { links, conflicts, far_ends, strangers, .. } = linker;
+    Network { site, links, conflicts, unmatched_links, pairs, far_ends, strangers }
+}
+
+/// Whether a port's name is of a kind that only switches use.
+fn is_switch_port(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.contains('/') && !name.starts_with("pci")
+        || ["ethernet", "swp", "et-", "xe-"].iter().any(|start| name.starts_with(start) && !name.contains(' '))
+}
+
+impl Linker<'_> {
+    fn link_at(&self, port: PortId) -> Option<Link> {
+        match self.far_ends[port] {
+            FarEnd::Link(link, _) => self.links.get(link as usize).copied(),
+            _ => None,
+        }
+    }
+
+    fn claim(&mut self, link: Link) {
+        let [a, b] = link.ends;
+        match self.link_at(a).or(self.link_at(b)) {
+            _ if a == b => {}
+            Some(known) if known.ends == [a, b] || known.ends == [b, a] => {}
+            Some(known) => self.conflicts.push([known, link]),
+            None => {
+                let position = self.links.len() as u32;
+                (self.far_ends[a], self.far_ends[b]) = (FarEnd::Link(position, b), FarEnd::Link(position, a));
+                self.links.push(link);
+            }
+        }
+    }
+
+    /// Which member of a bundle meets which is not known, so the unlinked ones pair off in order.
+    fn claim_each(&mut self, near: &[PortId], far: &[PortId], source: LinkSource, at: Origin, metres: Option<u32>) {
+        if let ([a], [b]) = (near, far) {
+            return self.claim(Link { ends: [*a, *b], source, at, metres });
+        }
+        let free =
+            |ports: &[PortId]| ports.iter().copied().filter(|port| self.link_at(*port).is_none()).collect::<Vec<_>>();
+        let (near, far) = (free(near), free(far));
+        near.into_iter().zip(far).for_each(|(a, b)| self.claim(Link { ends: [a, b], source, at, metres }));
+    }
+
+    fn stranger(&mut self, ports: &[PortId], name: Text, is_switch: bool) {
+        let is_named = |other: &Text| short_name(other).eq_ignore_ascii_case(short_name(&name));
+        let platform = self.site.unsupported.iter().find(|device| is_named(&device.name)).map(|device| device.platform);
+        let is_switch = self
+            .directory
+            .device(&name)
+            .map_or(is_switch || platform.is_some(), |loaded| self.site.device(loaded).is_switch());
+        for port in ports {
+            if matches!(self.far_ends[*port], FarEnd::Unknown) {
+                self.far_ends[*port] = FarEnd::Stranger(self.strangers.len() as u32);
+                self.strangers.push(Stranger { name: short_name(&name).into(), is_switch, platform });
+            }
+        }
+    }
+
+    /// Whether both ends were found.
+    fn cable(&mut self, cable: &Cable, source: LinkSource) -> bool {
+        let find = |end: NamedEnd| {
+            self.directory.device(&end.device).map(|device| self.directory.ports(device, &end.port)).unwrap_or_default()
+        };
+        let [a, b] = cable.ends.map(find);
+        if a.is_empty() || b.is_empty() {
+            let missing = cable.ends[usize::from(b.is_empty())];
+            self.stranger(&[a, b].concat(), missing.device, is_switch_port(&missing.port));
+            return self
+                .site
+                .unsupported
+                .iter()
+                .any(|device| short_name(&device.name).eq_ignore_ascii_case(short_name(&missing.device)));
+        }
+        self.claim_each(&a, &b, source, cable.at, cable.metres);
+        true
+    }
+
+    fn neighbour(&mut self, device: DeviceId, neighbour: &Neighbour) {
+        let near = self.directory.ports_exactly(device, &neighbour.local_port);
+        let named = neighbour.device.and_then(|name| self.directory.device(&name));
+        let by_name = [neighbour.port, neighbour.port_description]
+            .into_iter()
+            .flatten()
+            .filter_map(|port| Some(self.directory.ports(named?, &port)));
+        let by_mac = neighbour.mac.into_iter().filter_map(|mac| self.directory.by_mac(mac)).map(|port| vec![port]);
+        // A chassis's MAC is that of any one of its ports, so it counts only where no port is named.
+        match by_name.chain(by_mac.filter(|_| neighbour.port.is_none() || named.is_none())).find(|far| far.len() == 1) {
+            Some(far) => self.claim_each(&near, &far, LinkSource::Lldp, neighbour.at, None),
+            None if neighbour.port.is_some_and(|port| port.to_ascii_lowercase().starts_with("mgmt")) => {}
+            None => {
+                let is_switch = neighbour.is_switch || neighbour.port.is_some_and(|port| is_switch_port(&port));
+                self.stranger(&near, neighbour.device.unwrap_or_else(|| "an unnamed device".into()), is_switch);
+            }
+        }
+    }
+
+    fn subnets(&mut self) {
+        let mut holders: Vec<(Address, Address, PortId, Origin)> = Vec::new();
+        for (id, port) in self.site.ports() {
+            let addresses = port.addresses.iter().chain(port.vlan_overrides.iter().flat_map(|vlan| &vlan.addresses));
+            holders.extend(
+                addresses
+                    .filter(|(address, _)| address.is_point_to_point())
+                    .map(|(address, at)| (address.subnet(), *address, id, *at)),
+            );
+        }
+        holders.sort_unstable_by_key(|(_, address, port, _)| (address.prefix, address.ip, *port));
+        for subnet in holders.chunk_by(|left, right| left.0 == right.0) {
+            let mut sides = subnet
+                .chunk_by(|left, right| left.1 == right.1 && left.2.device == right.2.device && left.3 == right.3);
+            let (Some(near), Some(far), None) = (sides.next(), sides.next(), sides.next()) else { continue };
+            let ports = |side: &[(Address, Address, PortId, Origin)]| {
+                side.iter().map(|(_, _, port, _)| *port).collect::<Vec<_>>()
+            };
+            // Routed interfaces can share a subnet across a switch that only bridges them.
+            let is_bridged = |side: &[(Address, Address, PortId, Origin)]| {
+                let far_end =
+                    |port: PortId| self.link_at(port).map(|link| link.ends[usize::from(link.ends[0] == port)]);
+                far_end(side[0].2)
+                    .is_some_and(|peer| self.site.device(peer.device).is_switch() && !self.site.port(peer).is_routed())
+            };
+            if near[0].1 != far[0].1 && !is_bridged(near) && !is_bridged(far) {
+                self.claim_each(&ports(near), &ports(far), LinkSource::Subnet, near[0].3, None);
+            }
+        }
+    }
+
+    /// Descriptions go stale, so one that another contradicts is dropped without a word.
+    fn descriptions(&mut self) {
+        let mut claims: Vec<Link> = Vec::new();
+        for (id, port) in self.site.ports().filter(|(id, _)| matches!(self.far_ends[*id], FarEnd::Unknown)) {
+            let Some((text, at)) = port.description else { continue };
+            if let Some(far) =
+                description::far_end(&self.directory, id.device, &text).filter(|far| self.link_at(*far).is_none())
+            {
+                claims.push(Link { ends: [id, far], source: LinkSource::Description, at, metres: None });
+            }
+        }
+        let mut partners: FxHashMap<PortId, Option<PortId>> = FxHashMap::default();
+        for [near, far] in claims.iter().flat_map(|link| [link.ends, [link.ends[1], link.ends[0]]]) {
+            partners.entry(near).or_insert(Some(far)).take_if(|partner| *partner != far);
+        }
+        claims
+            .into_iter()
+            .filter(|link| link.ends.iter().all(|end| partners[end].is_some()))
+            .for_each(|link| self.claim(link));
+    }
+
+    /// Halves are paired by a cable between their peer-links, else by the address that one gives for the other.
+    fn pairs(&self) -> Vec<[DeviceId; 2]> {
+        let site = self.site;
+        let halves = || site.device_ids().filter_map(|id| Some((id, site.device(id).pairing.as_ref()?)));
+        let mut owners: FxHashMap<_, Vec<DeviceId>> = FxHashMap::default();
+        for (id, pairing) in halves() {
+            let device = site.device(id);
+            let on_ports = device.ports.iter().flat_map(|port| &port.addresses).map(|(address, _)| address);
+            for address in on_ports
+                .chain(&device.other_addresses)
+                .chain(device.gateways.iter().flat_map(|gateway| &gateway.addresses))
+            {
+                let owners = owners.entry((pairing.domain, address.ip)).or_default();
+                owners.extend(Some(id).filter(|id| !owners.contains(id)));
+            }
+        }
+        let by_address =
+            halves().filter_map(|(id, pairing)| match owners.get(&(pairing.domain, pairing.partner?))?[..] {
+                [partner] => Some([id, partner]),
+                _ => None,
+            });
+        let is_peer_link = |link: &&Link| link.ends.iter().all(|end| site.port(*end).role == PortRole::PeerLink);
+        let by_cable = self.links.iter().filter(is_peer_link).map(|link| link.ends.map(|end| end.device));
+        let mut pairs: Vec<[DeviceId; 2]> =
+            by_cable.chain(by_address).filter(|[a, b]| a != b).map(|[a, b]| [a.min(b), a.max(b)]).collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs
+    }
+}
