@@ -13,6 +13,7 @@ mod report;
 mod rules;
 mod site;
 mod topology;
+mod trace;
 
 fn main() -> std::process::ExitCode {
     cli::run()

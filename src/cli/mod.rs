@@ -5,10 +5,11 @@ mod explain;
 mod load;
 mod output;
 mod show;
+mod trace;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 
 use self::output::OutputOptions;
 
@@ -33,10 +34,20 @@ struct Arguments {
 enum Command {
     /// Follow RoCE across every link, and report where it stops being lossless
     Check(check::Arguments),
+    /// Tabulate every hop between two devices, both ways, with commands to test the path
+    Trace(trace::Arguments),
     /// Print what was understood: devices, ports, links, and each value's origin
     Show(show::Arguments),
     /// Print one rule's manual, or the list of rules
     Explain(explain::Arguments),
+}
+
+/// The formats of the commands that print no report.
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Layout {
+    #[default]
+    Human,
+    Json,
 }
 
 /// How a command ended, short of an error.
@@ -50,6 +61,7 @@ pub fn run() -> ExitCode {
     let Arguments { command, output } = Arguments::parse();
     let result = match command {
         Command::Check(arguments) => check::run(&arguments, &output),
+        Command::Trace(arguments) => trace::run(&arguments, &output),
         Command::Show(arguments) => show::run(&arguments, &output),
         Command::Explain(arguments) => explain::run(&arguments, &output),
     };

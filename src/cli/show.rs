@@ -1,10 +1,10 @@
 //! `rocelint show`.
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::Status;
 use super::load::InputOptions;
 use super::output::OutputOptions;
+use super::{Layout, Status};
 use crate::error::Result;
 use crate::report::show;
 
@@ -14,21 +14,14 @@ pub struct Arguments {
     input: InputOptions,
     /// The JSON may change between releases
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Format {
-    #[default]
-    Human,
-    Json,
+    format: Layout,
 }
 
 pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
     let loaded = arguments.input.load(output)?;
     output.write(|style, out| match arguments.format {
-        Format::Human => show::human(&loaded.analyses, &loaded.selection, output.verbose, style, out),
-        Format::Json => show::json(&loaded.analyses, &loaded.selection, out),
+        Layout::Human => show::human(&loaded.analyses, &loaded.selection, output.verbose, style, out),
+        Layout::Json => show::json(&loaded.analyses, &loaded.selection, out),
     })?;
     Ok(Status::Passed)
 }

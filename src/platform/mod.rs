@@ -172,3 +172,11 @@ pub fn collect_command(device: &Device, port: Option<&Port>, topic: Topic) -> St
         Platform::Linux => linux::collect_command(topic, port),
     }
 }
+
+/// The commands for one step of testing a path on the wire.
+pub fn probe_commands(device: &Device, port: &Port, step: ProbeStep, probe: Probe) -> Vec<String> {
+    match device.platform {
+        Platform::Nxos => nxos::probe_commands(port, step),
+        Platform::Linux => linux::probe_commands(port, step, probe),
+    }
+}

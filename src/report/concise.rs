@@ -3,23 +3,19 @@
 use std::io::{self, Write};
 
 use super::{Style, capped, words};
-use crate::analysis::Report;
+use crate::analysis::{Finding, Report};
+
+pub fn line(finding: &Finding, style: Style) -> String {
+    let at = finding.locations().first().map(|location| location.origin).unwrap_or_default();
+    let (severity, ports) = (finding.severity(), finding.culprit_ports());
+    let place = if ports.is_empty() { String::new() } else { format!(" ({})", words::ends(&ports)) };
+    let heading = style.by_severity(severity, format_args!("{severity}[{}]", finding.rule));
+    format!("{}:{}: {heading} {}{place}", at.path, at.line, finding.message())
+}
 
 pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let (shown, more) = capped(&report.findings);
-    for finding in shown {
-        let at = finding.locations().first().map(|location| location.origin).unwrap_or_default();
-        let (severity, ports) = (finding.severity(), finding.culprit_ports());
-        let place = if ports.is_empty() { String::new() } else { format!(" ({})", words::ends(&ports)) };
-        writeln!(
-            out,
-            "{}:{}: {} {}{place}",
-            at.path,
-            at.line,
-            style.by_severity(severity, format_args!("{severity}[{}]", finding.rule)),
-            finding.message()
-        )?;
-    }
+    shown.into_iter().try_for_each(|finding| writeln!(out, "{}", line(finding, style)))?;
     more.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     for gap in &report.unverified {
         writeln!(

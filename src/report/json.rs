@@ -30,7 +30,7 @@ struct Fabric<'r> {
 }
 
 #[derive(Serialize)]
-struct Finding {
+pub struct Finding {
     site: Text,
     rule: Rule,
     severity: Severity,

@@ -8,6 +8,7 @@ pub mod show;
 mod snippet;
 mod style;
 mod summary;
+pub mod trace;
 mod words;
 
 use std::io::{self, Write};

@@ -13,6 +13,7 @@ mod mlnx_qos;
 mod mlxconfig;
 mod nic;
 mod observation;
+mod probe;
 mod row;
 mod shell;
 mod state;
@@ -24,6 +25,7 @@ pub use fix::commands;
 pub use host::build;
 pub use jobs::Job;
 pub use observation::Capture;
+pub use probe::probe_commands;
 pub use transcript::read;
 
 use crate::model::{Port, Topic, safe};

@@ -11,6 +11,7 @@ mod keywords;
 mod parse;
 mod policies;
 mod ports;
+mod probe;
 mod replay;
 mod script;
 mod show;
@@ -18,6 +19,7 @@ mod statement;
 mod validate;
 
 pub use fix::{commands, join_commands};
+pub use probe::probe_commands;
 pub use script::{Script, read};
 
 use self::config::{Config, PolicyMap, Slot};

@@ -1,0 +1,63 @@
+//! `rocelint trace`.
+
+use clap::Args;
+
+use super::load::InputOptions;
+use super::output::OutputOptions;
+use super::{Layout, Status};
+use crate::analysis::Report;
+use crate::error::Result;
+use crate::model::{Dscp, Tos};
+use crate::report;
+use crate::rules::Severity;
+use crate::site::Selection;
+use crate::trace::{Standing, trace};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A host or switch, as DEVICE or DEVICE:PORT
+    from: String,
+    /// The other end, likewise
+    to: String,
+    #[command(flatten)]
+    input: InputOptions,
+    /// Follow this DSCP, a number or a name, and not what the hosts send
+    #[arg(long, value_parser = dscp, conflicts_with = "tos")]
+    dscp: Option<Dscp>,
+    /// Follow this ToS byte, and not what the hosts send
+    #[arg(long)]
+    tos: Option<u8>,
+    /// The JSON may change between releases
+    #[arg(long, value_enum, default_value_t)]
+    format: Layout,
+}
+
+fn dscp(word: &str) -> std::result::Result<Dscp, &'static str> {
+    Dscp::parse(word).ok_or("a DSCP is 0 to 63, or a name such as af31; for a ToS byte use --tos")
+}
+
+pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
+    let mut analyses = arguments.input.load(output)?.analyses;
+    let mut findings = Report::new(&analyses, &Selection::default()).findings;
+    let tos = arguments.dscp.map(Dscp::tos).or(arguments.tos.and_then(|tos| Tos::new(tos.into())));
+    let trace = trace(&mut analyses, &arguments.from, &arguments.to, tos)?;
+    let is_on_path = |case: &crate::analysis::Case| match case.port {
+        Some(port) => trace.ports.contains(&port),
+        None => case.device.is_some_and(|(device, _)| trace.ports.iter().any(|port| port.device == device)),
+    };
+    findings.retain_mut(|finding| {
+        finding.cases.retain(is_on_path);
+        finding.site == trace.site && !finding.cases.is_empty()
+    });
+    output.write(|style, out| match arguments.format {
+        Layout::Human => report::trace::human(&trace, &findings, style, out),
+        Layout::Json => report::trace::json(&trace, &findings, out),
+    })?;
+    let has_bad_hop =
+        trace.directions.iter().flat_map(|direction| &direction.rows).any(|row| row.standing == Standing::Bad);
+    Ok(if has_bad_hop || findings.iter().any(|finding| finding.severity() == Severity::Error) {
+        Status::Failed
+    } else {
+        Status::Passed
+    })
+}

@@ -1,0 +1,220 @@
+//! The hops between two ports, over every shortest path and in both directions.
+
+mod endpoint;
+mod row;
+
+pub use row::{COLUMNS, Row, Standing};
+
+use crate::analysis::{Analysis, End};
+use crate::error::{Error, Result};
+use crate::flow::{Graph, Layer, Packet, Packets, Reach, SenderId, Stream, Walker};
+use crate::model::{Mtu, Priority, Probe, ProbeStep, Text, Tos};
+use crate::platform::probe_commands;
+use crate::topology::{DeviceId, Network, PortId};
+
+type Traffic = (Stream, SenderId);
+
+pub struct Direction {
+    pub from: End,
+    pub to: End,
+    pub rows: Vec<Row>,
+    /// Its marking is not shown, so one that its port keeps lossless was taken.
+    pub marking_assumed: bool,
+}
+
+pub struct Trace {
+    pub site: Text,
+    pub directions: [Direction; 2],
+    /// For each way of testing the path: the commands, and the device to run each on.
+    pub tests: Vec<(ProbeStep, Vec<(Text, String)>)>,
+    /// Every port on the way.
+    pub ports: Vec<End>,
+}
+
+/// A host's NIC and the port that it is on, or a switch's port alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Endpoint {
+    nic: Option<PortId>,
+    /// A switch's port, or the other host's NIC on a direct cable.
+    attachment: PortId,
+}
+
+impl Endpoint {
+    fn port(self) -> PortId {
+        self.nic.unwrap_or(self.attachment)
+    }
+}
+
+/// `tos` replaces the senders' own markings.
+pub fn trace(analyses: &mut [Analysis], from: &str, to: &str, tos: Option<Tos>) -> Result<Trace> {
+    let (analysis, ends) = endpoint::find(analyses, from, to)?;
+    let graph = Graph::new(&analysis.network, &analysis.flow.roles);
+    let first_hop = analysis.flow.hops.len();
+    let (out, out_probe) = direction(analysis, &graph, ends, tos)?;
+    let (back, back_probe) = direction(analysis, &graph, [ends[1], ends[0]], tos)?;
+    let mut ports: Vec<PortId> =
+        analysis.flow.hops[first_hop..].iter().flat_map(|hop| [hop.from, hop.to]).flatten().collect();
+    ports.sort_unstable();
+    ports.dedup();
+    let tests = tests(&analysis.network, ends, [out_probe, back_probe]);
+    Ok(Trace {
+        site: analysis.network.site.name,
+        directions: [out, back],
+        tests,
+        ports: ports.into_iter().map(|id| analysis.end(id)).collect(),
+    })
+}
+
+fn direction(
+    analysis: &mut Analysis,
+    graph: &Graph,
+    [from, to]: [Endpoint; 2],
+    tos: Option<Tos>,
+) -> Result<(Direction, Probe)> {
+    let (names, network) = ([from, to].map(|end| analysis.end(end.port())), &analysis.network);
+    let emitted = Walker::new(network, &mut analysis.flow).emissions(from.port(), Some(from.attachment));
+    let carries_no_roce = || {
+        Error::new(format!("{} is in no RoCE fabric", names[0]))
+            .with_help("`rocelint show` says which ports carry RoCE")
+    };
+    let (mut stream, sender) =
+        emitted.iter().copied().max_by_key(|(stream, _)| stream.is_lost()).ok_or_else(carries_no_roce)?;
+    // A marking that `check` gives up on at its source is the one most worth following.
+    let marking = analysis.flow.sender(sender).marking;
+    let sent_tos = tos.or(marking.map(|marking| marking.tos));
+    if let Some(dscp) = sent_tos.map(Tos::dscp).filter(|_| tos.is_some() || stream.is_lost()) {
+        let picked = marking.and_then(|marking| marking.priority.get());
+        let class = from.nic.and_then(|nic| network.port(nic).class_of(dscp, picked));
+        let pcp = class.map_or(Some(dscp.precedence()), |class| Priority::new(class.get().into()));
+        stream = Stream { packets: Packets::One(Packet { dscp, pcp, class }), marking_assumed: false, ..stream };
+    }
+    let first_hop = analysis.flow.hops.len();
+    let mut tracer = Tracer { walker: Walker::new(network, &mut analysis.flow), network, stages: Vec::new(), stage: 0 };
+    let peer_links = tracer.follow(graph, from, to, (stream, sender)).ok_or_else(|| {
+        let help = "add LLDP output, a cabling file or [[link]] entries; `rocelint show` lists the known links";
+        Error::new(format!("no known path leads from {} to {}", names[0], names[1])).with_help(help)
+    })?;
+    let stages = tracer.stages;
+    let hops = &analysis.flow.hops[first_hop..];
+    let rows = row::fold(analysis, hops.iter().zip(stages), &peer_links, tos.is_some());
+    let first = hops.first();
+    let probe = Probe {
+        tos: sent_tos
+            .or(first.and_then(|hop| hop.crossing.packet).map(|packet| packet.dscp.tos()))
+            .unwrap_or(Tos::ZERO),
+        priority: hops.iter().find_map(|hop| hop.crossing.priority),
+        packet: hops.iter().filter_map(|hop| hop.packet_size(network)).min().unwrap_or(Mtu::STANDARD),
+        far_address: to.nic.and_then(|nic| network.port(nic).addresses.first()).map(|(address, _)| address.ip),
+    };
+    Ok((Direction { from: names[0], to: names[1], rows, marking_assumed: stream.marking_assumed }, probe))
+}
+
+struct Tracer<'a> {
+    walker: Walker<'a>,
+    network: &'a Network,
+    /// For each hop recorded, its distance from the source.
+    stages: Vec<usize>,
+    stage: usize,
+}
+
+impl Tracer<'_> {
+    /// `check` stops at a misclassification. A trace goes on, to show the rest of the path.
+    fn note(&mut self, sent: Traffic, mut arrived: Traffic) -> Traffic {
+        self.stages.push(self.stage);
+        if let (true, Packets::One(packet)) = (arrived.0.is_lost(), sent.0.packets) {
+            arrived.0.packets = Packets::One(Packet { class: None, ..packet });
+        }
+        arrived
+    }
+
+    fn hop(&mut self, from: PortId, to: Option<PortId>, traffic: Traffic) -> Traffic {
+        let arrived =
+            self.walker.hop(Some(from), to, traffic, if to.is_some() { Reach::Certain } else { Reach::Hostless });
+        self.note(traffic, arrived)
+    }
+
+    /// Gives the peer-links crossed, each with its stage. `None` if no path is known.
+    fn follow(
+        &mut self,
+        graph: &Graph,
+        from: Endpoint,
+        to: Endpoint,
+        traffic: Traffic,
+    ) -> Option<Vec<(usize, [DeviceId; 2])>> {
+        if !self.network.is_switch(from.attachment) {
+            return (to.nic == Some(from.attachment))
+                .then(|| self.hop(from.port(), to.nic, traffic))
+                .map(|_| Vec::new());
+        }
+        let entered = self.walker.enter(from.nic, from.attachment, traffic);
+        let entered = self.note(traffic, entered);
+        let layer = if entered.0.bridged_only && !entered.0.marking_assumed { Layer::Bridged } else { Layer::Any };
+        let is_target: Vec<bool> = self.network.site.device_ids().map(|id| id == to.attachment.device).collect();
+        let levels = graph.shortest_paths(&[from.attachment.device], layer, &is_target);
+        levels.first().filter(|sources| !sources.is_empty())?;
+        let mut here = vec![(from.attachment.device, entered)];
+        let mut peer_links = Vec::new();
+        for level in levels.iter().skip(1).filter(|level| !level.is_empty()) {
+            self.stage += 1;
+            let mut there: Vec<(DeviceId, Traffic)> = Vec::new();
+            for (device, traffic) in here {
+                for line in graph.neighbours[device.index()]
+                    .iter()
+                    .filter(|line| line.serves(layer) && level.iter().any(|(next, _)| *next == line.to))
+                {
+                    let usable = line.cables.iter().filter(|cable| {
+                        layer == Layer::Any || cable.iter().all(|end| !self.network.port(*end).is_routed())
+                    });
+                    let mut arrived: Vec<Traffic> = usable
+                        .copied()
+                        .collect::<Vec<_>>()
+                        .into_iter()
+                        .map(|[near, far]| self.hop(near, Some(far), traffic))
+                        .collect();
+                    if line.has_peer_link {
+                        peer_links.push((self.stage, [device, line.to]));
+                        arrived.push(traffic);
+                    }
+                    for traffic in arrived {
+                        if !there.iter().any(|(device, (stream, _))| *device == line.to && *stream == traffic.0) {
+                            there.push((line.to, traffic));
+                        }
+                    }
+                }
+            }
+            here = there;
+        }
+        self.stage += 1;
+        // Copies that were misclassified on some path would only repeat the row.
+        here.sort_by_key(|(_, (stream, _))| matches!(stream.packets, Packets::One(Packet { class: None, .. })));
+        let (_, traffic) = here.first()?;
+        self.hop(to.attachment, to.nic, *traffic);
+        Some(peer_links)
+    }
+}
+
+fn tests(network: &Network, ends: [Endpoint; 2], probes: [Probe; 2]) -> Vec<(ProbeStep, Vec<(Text, String)>)> {
+    let run = |step: ProbeStep, id: PortId, probe: Probe| {
+        let device = network.device(id.device);
+        probe_commands(device, network.port(id), step, probe).into_iter().map(|command| (device.name, command))
+    };
+    let on_hosts = |step: ProbeStep| {
+        ends.into_iter()
+            .zip(probes)
+            .filter_map(|(end, probe)| Some((end.nic?, probe)))
+            .flat_map(move |(nic, probe)| run(step, nic, probe))
+    };
+    let switch_ports = ends.into_iter().zip(probes).filter(|(end, _)| network.is_switch(end.attachment));
+    let counters = on_hosts(ProbeStep::Counters)
+        .chain(switch_ports.flat_map(|(end, probe)| run(ProbeStep::Counters, end.attachment, probe)));
+    let load = ends[1].nic.zip(ends[0].nic).into_iter().flat_map(|(server, client)| {
+        run(ProbeStep::Listen, server, probes[0]).chain(run(ProbeStep::Load, client, probes[0]))
+    });
+    let tests = [
+        (ProbeStep::Ping, on_hosts(ProbeStep::Ping).collect::<Vec<_>>()),
+        (ProbeStep::Load, load.collect()),
+        (ProbeStep::Counters, counters.collect()),
+        (ProbeStep::Capture, on_hosts(ProbeStep::Capture).collect()),
+    ];
+    tests.into_iter().filter(|(_, commands)| !commands.is_empty()).collect()
+}

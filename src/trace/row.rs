@@ -1,0 +1,189 @@
+//! Turns hops into a table's rows. Parallel links that fare alike share a row.
+
+use crate::analysis::{Analysis, End};
+use crate::flow::{Fault, Hop, Outcome};
+use crate::model::*;
+use crate::topology::DeviceId;
+
+pub const COLUMNS: [&str; 7] = ["DSCP", "PCP", "Class", "Pause", "Queue", "ECN", "MTU"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Good,
+    Doubtful,
+    Bad,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub value: String,
+    /// One for each device that the row covers.
+    pub origins: Vec<Origin>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// Counts from 0. Rows of one stage are alternative paths.
+    pub stage: usize,
+    pub from: Vec<End>,
+    pub to: Vec<End>,
+    pub links: usize,
+    pub cells: [Cell; COLUMNS.len()],
+    pub result: String,
+    pub standing: Standing,
+}
+
+impl Cell {
+    fn plain(value: &str) -> Self {
+        Self { value: value.to_owned(), origins: Vec::new() }
+    }
+
+    fn cited(value: impl ToString, at: Option<Origin>) -> Self {
+        Self { value: value.to_string(), origins: at.into_iter().collect() }
+    }
+
+    /// `None` where the hop has no such value.
+    fn of<T: ToString>(fact: Option<Fact<T>>) -> Self {
+        match fact {
+            Some(Fact::Known(value, at)) => Self::cited(value, Some(at)),
+            Some(_) => Self::plain("?"),
+            None => Self::plain("-"),
+        }
+    }
+}
+
+pub fn fold<'h>(
+    analysis: &Analysis,
+    hops: impl Iterator<Item = (&'h Hop, usize)>,
+    peer_links: &[(usize, [DeviceId; 2])],
+    marking_given: bool,
+) -> Vec<Row> {
+    let mut rows: Vec<Row> = Vec::new();
+    for row in hops.map(|(hop, stage)| row(analysis, hop, stage, marking_given)) {
+        let same_values =
+            |other: &Row| other.cells.iter().zip(&row.cells).all(|(left, right)| left.value == right.value);
+        let is_same_link = |other: &Row| {
+            other.from.iter().zip(&other.to).any(|link| Some(link) == row.from.first().zip(row.to.first()))
+        };
+        // A link that traffic reaches in two classes, after a fault upstream, is shown once.
+        if row.cells[4].value == "-" && rows.iter().any(is_same_link) {
+            continue;
+        }
+        match rows.iter_mut().find(|other| other.stage == row.stage && other.result == row.result && same_values(other))
+        {
+            Some(other) => {
+                other.from.extend(row.from);
+                other.to.extend(row.to);
+                other.links += 1;
+                for (cell, origin) in other
+                    .cells
+                    .iter_mut()
+                    .zip(row.cells)
+                    .filter_map(|(cell, more)| Some((cell, *more.origins.first()?)))
+                {
+                    cell.origins.extend(
+                        Some(origin).filter(|origin| cell.origins.iter().all(|known| known.path != origin.path)),
+                    );
+                }
+            }
+            None => rows.push(row),
+        }
+    }
+    for (stage, devices) in peer_links {
+        let [from, to] = devices
+            .map(|id| vec![End { device: analysis.network.device(id).name, port: "peer-link".into(), holder: None }]);
+        let cells = COLUMNS.map(|_| Cell::plain("-"));
+        rows.push(Row {
+            stage: *stage,
+            from,
+            to,
+            links: 1,
+            cells,
+            result: "see peer-link-lossy".to_owned(),
+            standing: Standing::Doubtful,
+        });
+    }
+    rows.sort_by_key(|row| (row.stage, row.standing, std::cmp::Reverse(row.links)));
+    rows
+}
+
+fn row(analysis: &Analysis, hop: &Hop, stage: usize, marking_given: bool) -> Row {
+    let network = &analysis.network;
+    let [from, to] = [hop.from, hop.to].map(|end| end.map(|end| network.port(end)));
+    let (packet, sender) = (hop.crossing.packet, analysis.flow.sender(hop.sender));
+    let marked_at = sender.rewrite.map(|rewrite| rewrite.at).or(sender.marked_at.filter(|_| !marking_given));
+    let untagged = [to, from].into_iter().flatten().find_map(Port::untagged);
+    let tagged = || [to, from].into_iter().flatten().find_map(|port| port.mode.origin());
+    let queue = from.zip(packet.and_then(|packet| packet.class)).and_then(|(from, class)| from.queue(class));
+    let class = to.zip(packet).map(|(to, packet)| {
+        let entry = hop
+            .stream
+            .classify(packet, to, hop.from.is_some_and(|from| network.is_switch(from)))
+            .and_then(Classified::entry);
+        entry.map_or_else(|| hop.crossing.class.zip(to.classifier.origin()).into(), |entry| entry.class)
+    });
+    let class_mtu = to.zip(hop.crossing.class).and_then(|(to, class)| to.class(class)?.mtu);
+    let limits = [from, to]
+        .into_iter()
+        .flatten()
+        .filter(|port| port.nic.is_none() || [from, to].iter().flatten().all(|end| end.nic.is_some()));
+    let mtu = limits.map(|port| port.mtu).chain(class_mtu).min_by_key(Fact::get);
+    let cells = [
+        packet.map_or(Cell::plain("?"), |packet| Cell::cited(packet.dscp, marked_at)),
+        packet.and_then(|packet| packet.pcp).map_or(Cell::cited("none", untagged), |pcp| Cell::cited(pcp, tagged())),
+        Cell::of(class),
+        pause(hop, from, to),
+        queue.map_or(Cell::plain("-"), |queue| Cell::cited(queue.number, queue.scheduler.origin())),
+        Cell::of(queue.map(|queue| queue.congestion.map(Congestion::name))),
+        Cell::of(mtu),
+    ];
+    let too_large =
+        hop.packet_size(network).filter(|size| mtu.and_then(|mtu| mtu.get()).is_some_and(|mtu| mtu < *size));
+    let (result, standing) = match (result(hop.crossing.outcome), too_large) {
+        ((fault, Standing::Bad), Some(size)) => (format!("{fault}; {size} bytes do not fit"), Standing::Bad),
+        (_, Some(size)) => (
+            format!("{size} bytes do not fit"),
+            if hop.stream.size_assumed { Standing::Doubtful } else { Standing::Bad },
+        ),
+        ((_, Standing::Good), None) if mtu.is_some_and(|mtu| mtu.is_unknown()) => {
+            ("not all shown".to_owned(), Standing::Doubtful)
+        }
+        ((result, standing), None) => (result.to_owned(), standing),
+    };
+    let ends = |end: Option<_>| end.map(|end| analysis.end(end)).into_iter().collect();
+    Row { stage, from: ends(hop.from), to: ends(hop.to), links: 1, cells, result, standing }
+}
+
+fn pause(hop: &Hop, from: Option<&Port>, to: Option<&Port>) -> Cell {
+    let ends = || [to, from].into_iter().flatten();
+    if hop.crossing.outcome == Outcome::LinkPause {
+        return Cell::cited("link", ends().find_map(Port::link_pause_line));
+    }
+    if let Some((mode, at)) = [Pfc::Off, Pfc::Auto]
+        .into_iter()
+        .find_map(|mode| Some((mode, ends().find_map(|port| port.pfc.origin_if(mode))?)))
+    {
+        return Cell::cited(mode.name(), Some(at));
+    }
+    let paused = to.zip(hop.crossing.class).and_then(|(to, class)| to.class(class)).map(|class| class.pauses);
+    let obeyed = || {
+        from.zip(hop.crossing.packet?.class).and_then(|(from, class)| from.class(class)).map(|class| class.stopped_by)
+    };
+    Cell::of(Some(paused.or_else(obeyed).unwrap_or_default()))
+}
+
+fn result(outcome: Outcome) -> (&'static str, Standing) {
+    match outcome {
+        Outcome::Lossless | Outcome::LinkPause => ("lossless", Standing::Good),
+        Outcome::Unproven => ("not all shown", Standing::Doubtful),
+        Outcome::Lossy => ("no flow control", Standing::Doubtful),
+        Outcome::Silenced => ("see the findings", Standing::Doubtful),
+        Outcome::Fault(Fault::PauseConflict) => ("link pause against PFC", Standing::Bad),
+        Outcome::Fault(Fault::NoClassifier) => ("no classifier", Standing::Bad),
+        Outcome::Fault(Fault::CosLost) => ("no PCP to classify by", Standing::Bad),
+        Outcome::Fault(Fault::Unmatched) => ("matches no class", Standing::Bad),
+        Outcome::Fault(Fault::ClassLossy) => ("class is not lossless", Standing::Bad),
+        Outcome::Fault(Fault::PfcOff { .. }) => ("PFC off", Standing::Bad),
+        Outcome::Fault(Fault::PriorityMismatch) => ("pause is not obeyed", Standing::Bad),
+    }
+}
