@@ -1,6 +1,12 @@
 //! End-to-end tests. They share one binary so that it is linked once.
 
+mod bad_input;
+mod docs;
 mod example;
+mod generator;
 mod healthy;
+mod properties;
+mod reports;
 mod rules;
+mod safety;
 mod support;

@@ -1,6 +1,17 @@
 //! Every rule's example does what its manual says.
 
 use crate::example::Rule;
+use crate::support::run_in_repo;
+
+#[test]
+fn explain_lists_exactly_the_rule_files() {
+    let list = run_in_repo(&["explain"]).stdout;
+    let rows = list.lines().take_while(|line| !line.is_empty());
+    let mut listed: Vec<Vec<&str>> = rows.map(|row| row.split_whitespace().take(2).collect()).collect();
+    listed.sort();
+    let files: Vec<[String; 2]> = Rule::all().into_iter().map(|rule| [rule.id, rule.severity]).collect();
+    assert_eq!(listed, files);
+}
 
 #[test]
 fn each_bad_example_fires_its_rule_at_the_default_severity() {

@@ -1,0 +1,83 @@
+//! Bad input gives exit code 2 and a message with the file and the cause, never a pass.
+
+use crate::support::{Run, Scratch};
+
+#[track_caller]
+fn assert_refused(run: Run, words: &[&str]) {
+    assert_eq!((run.code, run.stdout.as_str()), (2, ""), "{run}");
+    let message = run.stderr.replace('│', " ").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.iter().all(|word| message.contains(word)), "expected {words:?} in {run}");
+}
+
+#[test]
+fn a_missing_path_is_refused_even_beside_a_healthy_one() {
+    let scratch = Scratch::fixture("pair");
+    assert_refused(scratch.run(&["check", ".", "leaf9.cfg"]), &["leaf9.cfg", "os error"]);
+    assert_refused(scratch.run(&["check", "--config", "site.toml"]), &["site.toml", "os error"]);
+}
+
+#[test]
+fn a_folder_with_nothing_to_check_is_refused() {
+    let scratch = Scratch::empty();
+    assert_refused(scratch.run(&["check"]), &["no switch config or host output found"]);
+    scratch.write("backups/a.txt", "Order more cables.\n").write("backups/b.txt", "");
+    assert_refused(scratch.run(&["check", "backups"]), &["backups", "no switch config or host output found"]);
+}
+
+#[test]
+fn a_binary_file_is_refused_alone_and_skipped_in_a_folder() {
+    let scratch = Scratch::fixture("pair");
+    scratch.write("image.bin", (0..=255).cycle().take(4096).collect::<Vec<u8>>());
+    assert_refused(scratch.run(&["check", "image.bin"]), &["image.bin", "not text"]);
+    let run = scratch.run(&["check", "--verbose"]);
+    assert!(run.code == 0 && run.stderr.contains("skipped image.bin"), "{run}");
+}
+
+#[test]
+fn a_bad_config_file_is_refused_at_its_line() {
+    for (config, cause) in [
+        ("[intent]\ndcsp = 26\n", "`dscp`"),
+        ("[intent]\ndscp = 106\n", "0 to 63"),
+        ("[intent]\nrdma-mtu = 9000\n", "4096"),
+        ("[intent]\nmode = lossless\n", "quoted"),
+        ("[rules]\npfc-of = 'off'\n", "`pfc-off`"),
+        ("[[link]]\na = 'leaf1'\nb = 'gpu1:ens5np0'\n", "device:port"),
+        ("[[ignore]]\nreason = ''\nrule = 'ecn-off'\n", "needs a reason"),
+        ("[[require]]\nsetting = 'mtuu'\nmin = 9000\n", "`mtu`"),
+        ("[[require]]\nsetting = 'mtu'\n", "needs `min`"),
+    ] {
+        assert_refused(
+            Scratch::fixture("pair").write("rocelint.toml", config).run(&["check"]),
+            &["rocelint.toml:2", cause],
+        );
+    }
+}
+
+#[test]
+fn merge_markers_are_refused() {
+    for (file, line) in [("leaf1.cfg", "    pause pfc-cos 3\n"), ("gpu1.txt", "Global tclass=106\n")] {
+        let conflict = format!("<<<<<<< HEAD\n{line}=======\n>>>>>>> topic\n");
+        assert_refused(Scratch::fixture("pair").replace(file, line, &conflict).run(&["check"]), &[file, "merge"]);
+    }
+}
+
+#[test]
+fn input_beyond_a_limit_is_refused() {
+    for (text, limit) in [
+        (format!("  description {}\n", "x".repeat(70_000)), "64 KiB"),
+        ("interface Ethernet1/1-99999999\n  mtu 9216\n".to_owned(), "ports"),
+    ] {
+        assert_refused(Scratch::fixture("pair").append("leaf1.cfg", &text).run(&["check"]), &["leaf1.cfg", limit]);
+    }
+}
+
+#[test]
+fn bad_usage_is_refused() {
+    let scratch = Scratch::fixture("pair");
+    assert_refused(scratch.run(&["check", "--fail-on", "sometimes"]), &["sometimes"]);
+    assert_refused(scratch.run(&["explain", "pfc-of"]), &["unknown rule", "`pfc-off`"]);
+    assert_refused(
+        scratch.run(&["check", "--output", "absent/report.txt"]),
+        &["absent/report.txt", "cannot be written"],
+    );
+}
