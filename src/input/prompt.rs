@@ -54,6 +54,9 @@ pub fn split(line: &str) -> Option<(Prompt, &str)> {
             prompt(Shell::Posix, Some(host), after_directory(rest).filter(|_| !host.is_empty())?)
         }
         b'#' | b'$' if first.starts_with("sh-") || first.starts_with("bash-") => prompt(Shell::Posix, None, &rest[1..]),
+        b'$' if rest.starts_with("$ ") && first.starts_with(char::is_lowercase) => {
+            prompt(Shell::Posix, Some(first), &rest[1..])
+        }
         b'#' => prompt(Shell::Cli, Some(first), &rest[1..]),
         b'>' if rest[1..].trim_start().starts_with("sh") => prompt(Shell::Cli, Some(first), &rest[1..]),
         b'(' if rest.starts_with("(conf") => prompt(Shell::Cli, Some(first), rest.split_once(")#")?.1),
@@ -100,6 +103,7 @@ mod tests {
             ("[root@gpu1 ~]# ip a", Some("gpu1"), "ip a"),
             ("[root@localhost ~]# ip a", None, "ip a"),
             ("gpu1:~ # ip a", Some("gpu1"), "ip a"),
+            ("gpu1$ ip a", Some("gpu1"), "ip a"),
             ("sh-5.1# ip a", None, "ip a"),
             ("$ ip a", None, "ip a"),
             ("leaf1(config-if)# mtu 9216", Some("leaf1"), "mtu 9216"),

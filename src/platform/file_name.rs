@@ -38,6 +38,9 @@ const COMMANDS: [&str; 34] = [
     "dcb",
 ];
 
+/// The kernel's limit on a netdev's name.
+const LONGEST_PORT_NAME: usize = 15;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileName<'a> {
     pub stem: &'a str,
@@ -81,7 +84,8 @@ impl<'a> FileName<'a> {
             port = port[2..].trim_start_matches(is_separator);
         }
         let is_port = port.starts_with(|first: char| first.is_ascii_alphabetic())
-            && port.contains(|digit: char| digit.is_ascii_digit());
+            && port.contains(|digit: char| digit.is_ascii_digit())
+            && port.len() <= LONGEST_PORT_NAME;
         let device = Some(stem[..start].trim_end_matches(is_separator)).filter(|device| !device.is_empty());
         Self { stem, device, command: Some(command), port: is_port.then_some(port) }
     }
@@ -100,6 +104,7 @@ mod tests {
             ("ethtool_-a_eth2", None, Some("eth2")),
             ("ethtool-a.txt", None, None),
             ("traffic_class-mlx5_0.txt", None, Some("mlx5_0")),
+            ("mlnx_qos-before-the-upgrade-2.txt", None, None),
             ("showroom1.cfg", Some("showroom1"), None),
         ] {
             let found = FileName::new(name);

@@ -5,6 +5,7 @@ mod docs;
 mod example;
 mod generator;
 mod healthy;
+mod linux;
 mod properties;
 mod reports;
 mod rules;

@@ -6,12 +6,17 @@ use std::sync::Arc;
 use super::jobs::{self, Job};
 use super::observation::{FirmwareRow, Item, Subject};
 use super::shell::{self, Command, Options};
-use super::sysfs::Attribute;
-use super::{mlnx_qos, mlxconfig, tools};
+use super::sysfs::{self, Attribute};
+use super::{mlnx_qos, mlxconfig};
 use crate::input::Memo;
 use crate::model::*;
+use crate::platform::syntax::is_placeholder;
 
-const PROGRAMS: [&str; 17] = [
+const PROGRAMS: [&str; 21] = [
+    "vconfig",
+    "tc_wrap.py",
+    "tc",
+    "printf",
     "mlnx_qos",
     "cma_roce_tos",
     "cma_roce_mode",
@@ -30,7 +35,8 @@ const PROGRAMS: [&str; 17] = [
     "systemctl",
     "lldpcli",
 ];
-const WRAPPERS: [&str; 9] = ["sudo", "sh", "bash", "do", "then", "else", "for", "if", "env"];
+const WRAPPERS: [&str; 14] =
+    ["ssh", "timeout", "test", "[", "[[", "sudo", "sh", "bash", "do", "then", "else", "for", "if", "env"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Meaning {
@@ -38,6 +44,14 @@ pub struct Meaning {
     pub is_known: bool,
     /// The NIC that its output is about.
     pub subject: Option<Subject>,
+    /// The NIC of each `mlnx_qos` report that it prints, in order.
+    pub reports: Vec<Subject>,
+    /// The host that `ssh` runs it on.
+    pub remote: Option<Text>,
+    /// It prints `nccl.conf`.
+    pub shows_nccl_conf: bool,
+    /// It greps every NIC's traffic class, so a NIC that is not listed has none.
+    pub lists_every_class: bool,
     /// The files whose bare values it prints, in order.
     pub prints: Vec<(Subject, Attribute)>,
     /// Some of its output may have been filtered out.
@@ -53,7 +67,7 @@ pub fn could_start_command(first_word: &str) -> bool {
     let program = shell::basename(first_word);
     PROGRAMS.contains(&program)
         || WRAPPERS.contains(&program)
-        || first_word.starts_with("Exec")
+        || first_word.starts_with("ExecStart")
         || jobs::is_perftest(program)
 }
 
@@ -70,11 +84,39 @@ fn interpret(line: &str) -> Meaning {
         .split_once('=')
         .filter(|(key, _)| key.starts_with("ExecStart"))
         .map(|(_, command)| command.trim_start_matches(['-', '+', '@']));
+    let line = in_unit.unwrap_or(line);
+    // Only a loop that sets nothing is unrolled, to tell whose output is whose.
+    let unrolled = unroll(line).map(|line| interpret_commands(&line));
+    unrolled
+        .filter(|meaning| meaning.sets.is_empty() && meaning.refused.is_empty())
+        .unwrap_or_else(|| interpret_commands(line))
+}
+
+/// `for name in a b; do ...; done`, as one command after another.
+fn unroll(line: &str) -> Option<String> {
+    const MOST_ROUNDS: usize = 64;
+    let (variable, rest) = line.strip_prefix("for ")?.split_once(" in ")?;
+    let (list, body) = rest.split_once(';')?;
+    let names: Vec<&str> = list.split_whitespace().collect();
+    let round = |name: &&str| {
+        format!("{};", body.replace(&format!("${{{variable}}}"), name).replace(&format!("${variable}"), name))
+    };
+    let is_plain = names.len() <= MOST_ROUNDS && names.iter().all(|name| name.len() < 32 && is_safe_name(name));
+    is_plain.then(|| names.iter().map(round).collect())
+}
+
+fn interpret_commands(line: &str) -> Meaning {
     let mut meaning = Meaning::default();
-    for command in shell::split(in_unit.unwrap_or(line)) {
+    for command in shell::split(line) {
+        meaning.remote = command.remote.as_deref().filter(|host| is_safe_name(host)).map(Text::new).or(meaning.remote);
         meaning.is_known |= PROGRAMS.contains(&command.program());
         meaning.filtered |= command.piped;
+        let earlier = meaning.subject;
         Interpreter { meaning: &mut meaning, command: &command }.run();
+        // Output that does not name its NIC could then be either command's.
+        if earlier.is_some() && earlier != meaning.subject {
+            meaning.subject = Some(Subject::AMBIGUOUS);
+        }
     }
     meaning
 }
@@ -87,6 +129,15 @@ struct Interpreter<'a> {
 /// The word after a keyword.
 fn after<'a>(words: &[&'a str], keyword: &str) -> Option<&'a str> {
     words.iter().position(|word| *word == keyword).and_then(|position| words.get(position + 1)).copied()
+}
+
+/// A name as it may be shown. A variable's text could hold anything.
+fn spelt(name: &str) -> &str {
+    if is_safe_name(name) { name } else { "…" }
+}
+
+fn egress_entry(from: &str, to: &str) -> Item {
+    Item::EgressEntry(from.parse().ok().zip(to.parse().ok().filter(|to| *to < 8)))
 }
 
 fn abbreviates(word: &str, keyword: &str) -> bool {
@@ -110,17 +161,44 @@ impl Interpreter<'_> {
             "ip" => self.ip(&arguments),
             "ifconfig" => self.link(arguments.first().copied().unwrap_or_default(), &arguments),
             "devlink" => self.devlink(&arguments),
-            "echo" => self.echo(&arguments),
-            "cat" => self.meaning.prints.extend(
-                arguments.iter().map(|path| Attribute::at(path)).collect::<Option<Vec<_>>>().unwrap_or_default(),
-            ),
+            "echo" | "printf" => self.echo(&arguments),
+            "cat" => self.cat(&arguments),
+            "grep" => self.grep(&arguments),
+            "vconfig" => {
+                if let ["set_egress_map", name, from, to] = arguments[..] {
+                    let shown = format!("vconfig set_egress_map {} {} {}", spelt(name), spelt(from), spelt(to));
+                    self.set(Subject::netdev(name), [egress_entry(from, to)], &shown);
+                }
+            }
+            "tc" | "tc_wrap.py" if arguments.contains(&"mqprio") || arguments.contains(&"-u") => {
+                let name = after(&arguments, "dev").or(after(&arguments, "-i")).unwrap_or_default();
+                self.set(Subject::netdev(name), [Item::Mqprio], "tc qdisc add … mqprio");
+            }
             "ibv_devinfo" => self.meaning.subject = after(&arguments, "-d").map(|device| Subject::rdma(device, 1)),
-            "systemctl"
-                if arguments.contains(&"is-active") && arguments.iter().any(|unit| unit.starts_with("lldpad")) =>
-            {
+            "systemctl" if after(&arguments, "is-active").is_some_and(|unit| unit.starts_with("lldpad")) => {
                 self.meaning.prints.push((Subject::Host, Attribute::Lldpad));
             }
             _ => self.meaning.perftest = jobs::perftest(&self.command.words).or(self.meaning.perftest.take()),
+        }
+    }
+
+    fn cat(&mut self, paths: &[&str]) {
+        self.meaning.shows_nccl_conf |= paths.iter().any(|path| path.ends_with("nccl.conf"));
+        self.meaning
+            .prints
+            .extend(paths.iter().map(|path| Attribute::at(path)).collect::<Option<Vec<_>>>().unwrap_or_default());
+    }
+
+    fn grep(&mut self, arguments: &[&str]) {
+        let words: Vec<&str> = arguments.iter().copied().filter(|word| !matches!(*word, "-H" | "-r" | "-s")).collect();
+        self.meaning.shows_nccl_conf |= words.last().is_some_and(|path| path.ends_with("nccl.conf"));
+        if let ["." | "" | "^" | ".*", paths @ ..] = &words[..]
+            && paths.iter().any(|path| Attribute::at(path).is_some())
+        {
+            self.meaning.is_known = true;
+            self.meaning.lists_every_class |=
+                paths.iter().any(|path| path.ends_with("/traffic_class") && sysfs::matches_every_nic(path));
+            self.cat(paths);
         }
     }
 
@@ -128,14 +206,17 @@ impl Interpreter<'_> {
         let options = Options::parse(arguments, mlnx_qos::OPTIONS);
         let Some(subject) = options.get("interface").map(Subject::netdev) else { return };
         self.meaning.subject = Some(subject);
-        let is_plain = |value: &str| value.bytes().all(|byte| byte.is_ascii_digit() || b",x".contains(&byte));
+        self.meaning.reports.push(subject);
+        // Words after the options make it a sentence about a command.
+        if options.positional.iter().any(|word| word.starts_with(char::is_alphabetic)) {
+            return;
+        }
+        let keywords = ["x", "pcp", "dscp", "set", "del", "flush", "strict", "ets", "vendor", "os", "fw"];
+        let is_plain = |value: &str| {
+            value.split(',').all(|word| keywords.contains(&word) || word.bytes().all(|byte| byte.is_ascii_digit()))
+        };
         let spell = |(name, value): &(&str, &str)| match *name {
-            "interface" => format!(" -i {value}"),
-            "trust" | "tsa" | "dscp2prio" | "dcbx"
-                if value.bytes().all(|byte| b"pcdsetlriv,0123456789nofwuh".contains(&byte)) =>
-            {
-                format!(" --{name} {value}")
-            }
+            "interface" => format!(" -i {}", spelt(value)),
             _ if is_plain(value) => format!(" --{name} {value}"),
             _ => format!(" --{name} …"),
         };
@@ -148,11 +229,7 @@ impl Interpreter<'_> {
 
     fn write(&mut self, subject: Subject, attribute: Attribute, value: &str, shown: impl Fn(&str) -> String) {
         match attribute.write(value) {
-            Ok(items) => self.set(
-                subject,
-                items.clone(),
-                &shown(if items.contains(&Item::MarkingUnknown) { "…" } else { value }),
-            ),
+            Ok(items) => self.set(subject, items.clone(), &shown(if is_placeholder(value) { "…" } else { value })),
             Err(reason) => self.meaning.refused.push((shown(value).into(), reason.into())),
         }
     }
@@ -166,21 +243,27 @@ impl Interpreter<'_> {
         let subject = Subject::rdma(device, options.get("port").and_then(|port| port.parse().ok()).unwrap_or(1));
         self.meaning.prints.push((subject, attribute));
         if let Some(value) = options.get("value") {
-            let program = self.command.program();
+            let (program, device) = (self.command.program(), spelt(device));
             self.write(subject, attribute, value, |value| format!("{program} -d {device} -{letter} {value}"));
         }
     }
 
     fn echo(&mut self, arguments: &[&str]) {
-        let Some((target, (subject, attribute))) =
-            self.command.target.as_ref().and_then(|target| Some((target, Attribute::at(target)?)))
-        else {
-            return;
-        };
         let value =
             arguments.iter().filter(|word| !matches!(**word, "-n" | "-e")).copied().collect::<Vec<_>>().join(" ");
-        let subject = if matches!(subject, Subject::Every(_)) { Subject::Every(usize::MAX) } else { subject };
-        self.write(subject, attribute, &value, |value| format!("echo {value} > {target}"));
+        for target in &self.command.targets {
+            let Some((subject, attribute)) = Attribute::at(target) else { continue };
+            let subject = match subject {
+                Subject::Every(_) if sysfs::matches_every_nic(target) => Subject::Every(usize::MAX),
+                Subject::Every(_) => Subject::Unnamed,
+                named => named,
+            };
+            let parts: Vec<&str> =
+                target.split('/').map(|part| if matches!(part, "" | "*") { part } else { spelt(part) }).collect();
+            self.write(subject, attribute, value.trim_end_matches("\\n"), |value| {
+                format!("echo {value} > {}", parts.join("/"))
+            });
+        }
     }
 
     fn mlxconfig(&mut self, arguments: &[&str]) {
@@ -212,7 +295,7 @@ impl Interpreter<'_> {
             });
             let shown = states
                 .clone()
-                .fold(format!("ethtool -A {name}"), |shown, (side, state)| format!("{shown} {side} {state}"));
+                .fold(format!("ethtool -A {}", spelt(name)), |shown, (side, state)| format!("{shown} {side} {state}"));
             self.set(
                 subject,
                 states.map(|(side, state)| Item::Pause { receive: side == "rx", on: state == "on" }),
@@ -241,11 +324,14 @@ impl Interpreter<'_> {
                 self.set(
                     Subject::netdev(device),
                     [Item::Address(address)],
-                    &format!("ip addr add {address} dev {device}"),
+                    &format!("ip addr add {address} dev {}", spelt(device)),
                 );
             }
         } else if abbreviates(object, "link") && matches!(*verb, "set" | "add") && !rest.contains(&"vf") {
-            let positional = if rest.first() == Some(&"link") { rest.get(2) } else { rest.first() };
+            let positional = match rest {
+                ["link" | "mtu", _, name, ..] | ["up" | "down", name, ..] | [name, ..] => Some(name),
+                [] => None,
+            };
             self.link(device.or(positional.copied()).unwrap_or_default(), rest);
         }
     }
@@ -272,15 +358,16 @@ impl Interpreter<'_> {
             self.set(subject, items, &format!("ip link add {name} type vlan id {vlan}"));
         }
         if let Some(position) = words.iter().position(|word| word.starts_with("egress")) {
-            let map = tools::egress_map(words[position + 1..].iter().map_while(|word| word.split_once(':')));
-            let pairs: String =
-                (0..).zip(map).filter(|(_, to)| *to != 0).map(|(from, to): (u8, u8)| format!(" {from}:{to}")).collect();
-            self.set(subject, [Item::EgressMap(map)], &format!("ip link set {name} type vlan egress-qos-map{pairs}"));
+            let pairs = words[position + 1..].iter().take_while(|word| word.contains(':') || is_placeholder(word));
+            let shown: String = pairs.clone().map(|pair| format!(" {}", spelt(pair))).collect();
+            let entries = pairs
+                .map(|pair| pair.split_once(':').map_or(Item::EgressEntry(None), |(from, to)| egress_entry(from, to)));
+            self.set(subject, entries, &format!("ip link set {name} type vlan egress-qos-map{shown}"));
         }
-        if let Some(master) = after(words, "master").filter(|master| master.contains("bond")) {
+        if let Some(master) = after(words, "master").filter(|master| master.contains("bond") && is_safe_name(master)) {
             self.set(subject, [Item::Master(master.into())], &format!("ip link set dev {name} master {master}"));
         }
-        if after(words, "type").is_some_and(|kind| kind != "vlan") {
+        if after(words, "type").is_some_and(|kind| kind != "vlan" && !kind.ends_with("_slave")) {
             self.set(subject, [Item::Virtual], &format!("ip link add {name}"));
         }
     }

@@ -7,7 +7,7 @@ use crate::model::*;
 pub fn commands(port: &Port, remedy: &Remedy) -> Option<Vec<String>> {
     let nic = port.nic.as_ref()?;
     let netdev = netdev(port);
-    let rdma = nic.rdma_device.and_then(safe);
+    let rdma = nic.rdma_device.and_then(safe).filter(|name| !name.contains('/'));
     let mlxconfig = |setting: String| {
         let device = nic.pci.and_then(safe).or(rdma)?;
         Some(vec![format!("mlxconfig -d {device} -y set {setting}"), "# takes effect at the next reboot".to_owned()])

@@ -57,7 +57,10 @@ fn settle<'o>(
     typed: impl Iterator<Item = &'o Observation>,
     device: &mut Device,
 ) -> Vec<Netdev> {
-    let nics = identities.iter().filter(|identity| identity.is_nic).count();
+    // A bond and its members have one RDMA device between them.
+    let has_own_device =
+        |identity: &&Identity| identity.is_nic && (identity.rdma.is_some() || !identity.is_bond_member);
+    let nics = identities.iter().filter(has_own_device).count();
     let mut last: (Subject, Vec<usize>) = (Subject::Every(0), Vec::new());
     let mut concerned = |observation: &Observation| {
         let applies = |identity: &Identity| match observation.subject {
@@ -153,7 +156,12 @@ fn with_fallbacks<'j>(jobs: impl Iterator<Item = &'j Job>) -> Vec<Job> {
             .filter(|fallback| fallback.application == job.application)
             .fold(job.clone(), |job, fallback| job.with_fallback(fallback))
     };
-    let mut filled: Vec<Job> = jobs.into_iter().map(fill).collect();
+    // A file with only `NCCL_DEBUG` or the like adds to a job, and is not one itself.
+    let is_job = |job: &&&Job| {
+        job.has_rdma_setting()
+            || !jobs.iter().any(|other| other.application == job.application && other.has_rdma_setting())
+    };
+    let mut filled: Vec<Job> = jobs.iter().filter(is_job).map(|job| fill(job)).collect();
     for fallback in &fallbacks {
         if filled.iter().all(|job| job.application != fallback.application) {
             filled.push(fill(fallback));
@@ -208,7 +216,9 @@ fn port(netdev: &Netdev, all: &[Netdev], jobs: &[Job], lists_every_netdev: bool,
     let senders = Senders {
         port: port.name,
         state,
-        egress_map: only_vlan.map_or(Fact::Unknown, |child| child.state.egress_map),
+        egress_map: only_vlan
+            .filter(|_| !state.has_mqprio && !upper.state.has_mqprio)
+            .map_or(Fact::Unknown, |child| child.state.egress_map),
         jobs: covering,
     };
     if let Some(nic) = &mut port.nic {

@@ -1,6 +1,6 @@
 //! Works out which netdev, RDMA device and PCI address are one NIC.
 
-use super::observation::{Item, Observation, Subject};
+use super::observation::{Item, Observation, Subject, Voice};
 use crate::model::{Text, text};
 
 /// All the names of one NIC or other netdev.
@@ -14,13 +14,16 @@ pub struct Identity {
     pub is_nic: bool,
     /// A VLAN, bond, bridge or loopback.
     pub is_virtual: bool,
+    pub is_bond_member: bool,
     is_down: bool,
     has_qos: bool,
     subjects: Vec<Subject>,
 }
 
-const VIRTUAL_NAMES: [&str; 11] =
-    ["docker", "virbr", "br-", "veth", "cni", "flannel", "cali", "lxd", "ovs-", "bond", "tap"];
+const VIRTUAL_NAMES: [&str; 15] = [
+    "docker", "virbr", "br-", "br0", "vmbr", "veth", "vnet", "cni", "cilium", "flannel", "cali", "lxd", "ovs-", "bond",
+    "tap",
+];
 
 impl Identity {
     fn new(subject: Subject) -> Self {
@@ -85,10 +88,19 @@ impl Identity {
         after(self.rdma, "/").unwrap_or_else(|| by_driver.or_else(by_function).unwrap_or(0) + 1)
     }
 
+    /// The kernel's names for IP over InfiniBand: `ib0`, `ibs1`, `ibp59s0`.
+    pub fn is_named_ipoib(&self) -> bool {
+        let rest = self.netdev.and_then(|name| name.as_str().strip_prefix("ib"));
+        rest.is_some_and(|rest| {
+            rest.trim_start_matches(['p', 's', 'o']).starts_with(|next: char| next.is_ascii_digit())
+        })
+    }
+
     fn note(&mut self, item: Item) {
         match item {
             Item::Up(up) => self.is_down = !up,
             Item::Virtual | Item::Parent(_) | Item::Vlan(_) => self.is_virtual = true,
+            Item::Master(_) => self.is_bond_member = true,
             Item::Driver(driver) => self.is_nic |= driver.starts_with("mlx"),
             Item::Trust(_) | Item::Pfc(_) | Item::DscpMap(..) => (self.is_nic, self.has_qos) = (true, true),
             Item::SameAs(_)
@@ -96,7 +108,8 @@ impl Identity {
             | Item::Mac(_)
             | Item::Address(_)
             | Item::EgressMap(_)
-            | Item::Master(_)
+            | Item::EgressEntry(_)
+            | Item::Mqprio
             | Item::CardPort(_)
             | Item::Speed(_)
             | Item::Pause { .. }
@@ -112,6 +125,7 @@ impl Identity {
         (self.pci, self.mst) = (self.pci.or(other.pci), self.mst.or(other.mst));
         self.is_nic |= other.is_nic;
         self.is_virtual |= other.is_virtual;
+        self.is_bond_member |= other.is_bond_member;
         self.is_down |= other.is_down;
         self.has_qos |= other.has_qos;
         self.subjects.extend(other.subjects);
@@ -140,13 +154,26 @@ pub fn identify<'o>(observations: impl Iterator<Item = &'o Observation> + Clone)
             all.join(observation.subject, other);
         }
     }
-    for observation in about_one {
+    for observation in about_one.clone() {
         if let Item::GidNetdev(name) = observation.item {
             let base = name.split('.').next().unwrap_or_default();
             all.join(observation.subject, Subject::netdev(base));
         }
     }
     all.join_by_elimination();
+    // What names no NIC on a host with several is about one of them, and is no further NIC. Only a
+    // QoS report is worth checking on its own.
+    let is_report = |observation: &Observation| {
+        observation.subject == Subject::Unnamed
+            && observation.voice == Voice::Shown
+            && matches!(observation.item, Item::Pfc(_))
+    };
+    if let Some(loose) = all.only(|identity| identity.subjects == [Subject::Unnamed])
+        && all.0.iter().any(|identity| identity.is_nic && identity.subjects != [Subject::Unnamed])
+        && !about_one.into_iter().any(is_report)
+    {
+        all.0.remove(loose);
+    }
     all.0
 }
 

@@ -2,7 +2,7 @@
 
 use super::shell::{Options, basename};
 use crate::model::{Fact, Origin, Priority, Text, Tos, text};
-use crate::platform::syntax::parse_number;
+use crate::platform::syntax::{is_placeholder, parse_number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Application {
@@ -50,11 +50,10 @@ pub struct Job {
 }
 
 /// What UCX uses when its class is `auto` and sysfs has none.
-const UCX_AUTO_CLASS: u64 = 106;
+pub const UCX_AUTO_CLASS: u64 = 106;
 
 impl Job {
     fn new(application: Application, at: Origin) -> Self {
-        let is_fallback = at.path.ends_with("nccl.conf");
         Self {
             application,
             at,
@@ -64,8 +63,16 @@ impl Job {
             devices: None,
             uses_rdma_cm: false,
             disabled: false,
-            is_fallback,
+            is_fallback: false,
         }
+    }
+
+    pub fn has_rdma_setting(&self) -> bool {
+        self.tos.is_some()
+            || self.service_level.is_some()
+            || self.gid_index.is_some()
+            || self.devices.is_some()
+            || self.disabled
     }
 
     pub fn with_fallback(mut self, fallback: &Self) -> Self {
@@ -103,8 +110,10 @@ pub fn mentions_variable(text: &str) -> bool {
 }
 
 /// Reads every job variable on a line. Nothing else of the line is kept, as it may hold secrets.
-pub fn read_variables(line: &str, place: Origin, jobs: &mut Vec<Job>) {
+pub fn read_variables(line: &str, place: Origin, in_nccl_conf: bool, jobs: &mut Vec<Job>) {
     let line = line.split(" #").next().unwrap_or(line);
+    let is_fallback =
+        in_nccl_conf || place.path.ends_with("nccl.conf") || line.contains('>') && line.ends_with("nccl.conf");
     let is_name = |character: char| character.is_ascii_alphanumeric() || character == '_';
     for (prefix, application) in
         [("NCCL_", Application::Nccl), ("UCX_", Application::Ucx), ("NVSHMEM_", Application::Nvshmem)]
@@ -116,26 +125,53 @@ pub fn read_variables(line: &str, place: Origin, jobs: &mut Vec<Job>) {
             let (name, rest) = line[start..]
                 .split_at(line[start..].find(|character| !is_name(character)).unwrap_or(line.len() - start));
             let rest = rest.trim_start_matches(['"', '\'', ']']);
+            // `mpiexec -genv NAME VALUE` and a Dockerfile's `ENV NAME VALUE`.
+            let spaced = ["-env ", "-genv ", "ENV ", "setenv "].iter().any(|word| line[..start].ends_with(word));
             let value = match [" set by environment to ", "=", " = ", ": "]
-                .iter()
+                .into_iter()
+                .chain(spaced.then_some(" "))
                 .find_map(|separator| rest.strip_prefix(separator))
             {
-                Some(value) => {
-                    value.trim_start_matches(['"', '\'']).split([' ', '\t', '"', '\'', ';']).next().unwrap_or_default()
-                }
+                Some(value) => value
+                    .trim_start_matches(['"', '\''])
+                    .split([' ', '\t', '"', '\'', ';', '\\'])
+                    .next()
+                    .unwrap_or_default(),
                 // A manifest gives the value on another line.
                 None if line[..start].trim_end_matches(['"', '\'']).ends_with("name: ") => "$",
+                None if line.starts_with("unset ") => "",
                 None => continue,
             };
-            let position = jobs.iter().position(|job| job.application == application).unwrap_or_else(|| {
-                jobs.push(Job::new(application, Origin { text: text!("{name}=…"), ..place }));
-                jobs.len() - 1
-            });
-            set_variable(&mut jobs[position], &name[prefix.len()..], value.trim_end_matches(['.', ',']), |value| {
-                Origin { text: text!("{name}={value}"), ..place }
+            let position = jobs
+                .iter()
+                .position(|job| job.application == application && job.is_fallback == is_fallback)
+                .unwrap_or_else(|| {
+                    jobs.push(Job {
+                        is_fallback,
+                        ..Job::new(application, Origin { text: text!("{name}=…"), ..place })
+                    });
+                    jobs.len() - 1
+                });
+            set_variable(&mut jobs[position], &name[prefix.len()..], own_value(value), |value| Origin {
+                text: text!("{name}={value}"),
+                ..place
             });
         }
     }
+}
+
+/// A manifest's `name:` line and the `value:` line after it, as one assignment.
+pub fn from_manifest(line: &str, next: &str) -> Option<String> {
+    let name = line.trim_start_matches(['-', ' ']).strip_prefix("name: ")?;
+    Some(format!("{name}={}", next.strip_prefix("value: ")?))
+}
+
+/// Cuts off the next variable of a list such as Slurm's `--export=A=1,B=2`, and any punctuation.
+fn own_value(value: &str) -> &str {
+    let starts_variable =
+        |(comma, _): &(usize, &str)| value[comma + 1..].starts_with(|next: char| next.is_ascii_uppercase());
+    let value = value.match_indices(',').find(starts_variable).map_or(value, |(comma, _)| &value[..comma]);
+    if is_placeholder(value) { value } else { value.trim_end_matches(['.', ',', ')', '}', ']']) }
 }
 
 fn set_variable(job: &mut Job, name: &str, value: &str, at: impl Fn(&str) -> Origin) {
@@ -150,8 +186,9 @@ fn set_variable(job: &mut Job, name: &str, value: &str, at: impl Fn(&str) -> Ori
         "IB_TC" | "IB_TRAFFIC_CLASS" => job.tos = known(value, Tos::new, at),
         "IB_SL" => job.service_level = known(value, |level| Priority::new(level & 7), at),
         "IB_GID_INDEX" => job.gid_index = known(value, |index| index.try_into().ok(), at),
-        "IB_HCA" | "HCA_LIST" => job.devices = (!value.contains('$') && !value.is_empty()).then(|| value.into()),
+        "IB_HCA" | "HCA_LIST" => job.devices = (!is_placeholder(value) && !value.is_empty()).then(|| value.into()),
         "NET_DEVICES" => job.devices = (value.contains(':') && !value.contains('$')).then(|| text!("={value}")),
+        "NET" => job.disabled = value.eq_ignore_ascii_case("socket"),
         "IB_DISABLE" => job.disabled = value == "1",
         _ => {}
     }
@@ -197,7 +234,7 @@ mod tests {
 
     fn read(line: &str) -> Job {
         let mut jobs = Vec::new();
-        read_variables(line, Origin::default(), &mut jobs);
+        read_variables(line, Origin::default(), false, &mut jobs);
         jobs.remove(0)
     }
 
@@ -207,11 +244,15 @@ mod tests {
             "mpirun -x TOKEN=hunter2 -x NCCL_IB_TC=106 ./a",
             "export NCCL_IB_TC=\"106\" # NCCL_IB_TC=26",
             "  NCCL_IB_TC: '106'",
+            "srun --export=ALL,NCCL_IB_TC=106,TOKEN=hunter2 ./a",
+            "mpiexec -genv NCCL_IB_TC 106 ./a",
+            "-x NCCL_IB_TC=106\\",
         ] {
             let (tos, at) = read(line).tos.unwrap().known().unwrap();
             assert_eq!((tos.get(), at.text.as_str()), (106, "NCCL_IB_TC=106"), "{line}");
         }
         assert_eq!(read("NCCL_IB_TC=${NCCL_IB_TC:-106}").tos, Some(Fact::Unknown));
+        assert_eq!(read("NCCL_IB_TC=...").tos, Some(Fact::Unknown));
     }
 
     #[test]

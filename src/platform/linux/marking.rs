@@ -1,7 +1,7 @@
 //! Works out each sender's marking. The sysfs class beats the application's value, which beats
 //! `cma_roce_tos`, which counts for rdma_cm connections only.
 
-use super::jobs::{Application, Job};
+use super::jobs::{Application, Job, UCX_AUTO_CLASS};
 use super::observation::Trust;
 use super::state::State;
 use crate::model::*;
@@ -71,6 +71,18 @@ impl Senders<'_> {
             });
         }
         let mut markings: Vec<Marking> = self.jobs.iter().filter_map(|job| self.of_job(job)).collect();
+        let is_unmarked_nccl =
+            |job: &&&Job| job.application == Application::Nccl && job.tos.is_none() && self.of_job(job).is_none();
+        let marks_others = !markings.is_empty() || state.cma_tos.get().is_some_and(|tos| tos != Tos::ZERO);
+        if let Some(job) =
+            self.jobs.iter().find(is_unmarked_nccl).filter(|_| marks_others && state.global_class.is_unknown())
+        {
+            device.assumptions.push(Assumption {
+                topic: Topic::Marking,
+                message: text!("{} sets no NCCL_IB_TC, and the sysfs traffic class is not shown", job.at.path),
+                collect: "grep . /sys/class/infiniband/*/tc/1/traffic_class".into(),
+            });
+        }
         let flow = |(tos, at): &(Tos, Origin)| marking("per-flow", "flow", *tos, *at, Fact::Unknown);
         markings.extend(state.flow_classes.iter().map(flow));
         let verbs_are_marked = !markings.is_empty() || unknown.is_some();
@@ -102,6 +114,11 @@ impl Senders<'_> {
                 at,
                 if job.uses_rdma_cm { self.cm_priority(tos) } else { level },
             ));
+        }
+        // UCX marks its traffic unasked. Beside another application it may only be starting the job.
+        let is_alone = self.jobs.iter().all(|other| other.application == Application::Ucx && other.tos.is_none());
+        if is_alone && job.devices.is_some() && self.state.global_class.is(None) && self.state.trust.is(Trust::Dscp) {
+            return Some(marking(sender, setting, Tos::new(UCX_AUTO_CLASS)?, job.at.by_default(), level));
         }
         let sets_level = job.service_level.is_some();
         if sets_level && !job.uses_rdma_cm && self.state.trust.is(Trust::Pcp) {

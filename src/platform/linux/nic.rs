@@ -17,6 +17,8 @@ const ECHO_DSCP: u64 = 2;
 
 pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: u8) -> Port {
     let infiniband = firmware.get("LINK_TYPE").origin_if(LINK_TYPE_INFINIBAND).filter(|_| !state.infiniband.is(false));
+    let shows_ethernet = state.infiniband.is(false) || state.mac.is_some() || !state.pfc.is_unknown();
+    let by_name = state.first_line.filter(|_| identity.is_named_ipoib() && !shows_ethernet);
     let nic = Nic {
         rdma_capable: identity.is_nic,
         rdma_device: identity.rdma,
@@ -34,7 +36,7 @@ pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: 
         speed_mbps: state.speed,
         buffers: state.buffers,
         rdma: rdma(state, firmware),
-        infiniband: infiniband.or(state.infiniband.origin_if(true)),
+        infiniband: infiniband.or(state.infiniband.origin_if(true)).or(by_name),
         transport: state.transport,
         extras: firmware.extras(),
         ..Nic::default()

@@ -19,6 +19,9 @@ pub enum Subject {
 }
 
 impl Subject {
+    /// One of several NICs, so that nothing is learnt about any.
+    pub const AMBIGUOUS: Self = Self::Every(0);
+
     /// Tells the kind of a name by its looks. A variable or placeholder names nothing.
     pub fn guess(name: &str) -> Self {
         let in_sysfs = name.strip_prefix("/sys/bus/pci/devices/").map(|rest| rest.trim_end_matches("/config"));
@@ -32,6 +35,8 @@ impl Subject {
     }
 
     pub fn netdev(name: &str) -> Self {
+        // Prose and labels leave their punctuation on a name.
+        let name = name.trim_end_matches([':', '.', ',']);
         if is_safe_name(name) { Self::Netdev(name.into()) } else { Self::Unnamed }
     }
 
@@ -92,6 +97,10 @@ pub enum Item {
     Vlan(VlanId),
     /// The PCP for each of the kernel's first eight socket priorities.
     EgressMap([u8; 8]),
+    /// A command changes one entry of that map. `None` if it comes from a variable.
+    EgressEntry(Option<(usize, u8)>),
+    /// An mqprio map, which rdma_cm prefers to any egress map.
+    Mqprio,
     Master(Text),
     /// A loopback, bridge, bond or other netdev with no cable.
     Virtual,
@@ -119,7 +128,9 @@ pub enum Item {
     FlowClass(Tos),
     CmaTos(Tos),
     /// A marking was set from a variable.
-    MarkingUnknown,
+    MarkingUnknown {
+        global: bool,
+    },
     Transport(Transport),
     RoceEnabled {
         on: bool,
@@ -137,12 +148,29 @@ pub enum Item {
     Gid(u32, GidKind),
     /// The GID rows that came before were the whole table.
     GidTableEnd,
+    /// Unfiltered GID rows ended with no footer.
+    GidRowsEnd,
     /// A GID exists, of which only the version is shown.
     HasGid,
     Firmware(FirmwareRow),
     Counter(Counter, u64),
     NeighbourName(Text),
     NeighbourPort(Text),
+}
+
+impl Item {
+    /// What is left of two commands for one setting, when it is open which of them runs.
+    pub fn either(self, earlier: Self) -> Option<Self> {
+        Some(match (self, earlier) {
+            _ if self == earlier => return None,
+            (Self::Pfc(_) | Self::Pause { on: true, .. }, Self::Pfc(_)) => Self::Pfc(None),
+            (Self::Trust(_), Self::Trust(_)) => Self::Trust(None),
+            (Self::Mtu(_), Self::Mtu(_)) => Self::Mtu(None),
+            (Self::GlobalClass(_), Self::GlobalClass(_)) => Self::MarkingUnknown { global: true },
+            (Self::CmaTos(_), Self::CmaTos(_)) => Self::MarkingUnknown { global: false },
+            _ => return None,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -88,6 +88,9 @@ fn grammar_for(line: &Line<'_>) -> Option<Grammar> {
         _ if word.ends_with(':') => {
             (word.contains("discard") || word.contains("storm")).then_some(tools::parse as Grammar)?
         }
+        _ if word.starts_with("tx_pause_storm") || word.starts_with("mlx5_") || word.starts_with("roce") => {
+            tools::parse
+        }
         _ if word.starts_with("lldp.") || word.ends_with(')') && word.contains("(rev:") => tools::parse,
         _ if text.contains("==>") || text.contains(":0000:") || text.contains("\tv2") || text.contains("  v2") => {
             tools::parse

@@ -16,8 +16,10 @@ const DEEPEST: usize = 3;
 pub struct Command {
     /// From the program's name on, without its folder. `sudo` and the like are gone.
     pub words: Vec<String>,
-    /// The file that its output is written to.
-    pub target: Option<String>,
+    /// The files that its output is written to.
+    pub targets: Vec<String>,
+    /// The host that `ssh` runs it on.
+    pub remote: Option<String>,
     /// Its output goes through a filter.
     pub piped: bool,
 }
@@ -47,8 +49,9 @@ fn split_nested(line: &str, depth: usize) -> Vec<Command> {
                     ("sh" | "bash", [flag, inner, ..], _) if flag.ends_with('c') && depth < DEEPEST => {
                         commands.extend(split_nested(inner, depth + 1))
                     }
-                    ("tee", [.., target], Some(last)) if last.piped => {
-                        (last.target, last.piped) = (Some((*target).to_owned()), false)
+                    ("ssh", arguments, _) if depth < DEEPEST => commands.extend(over_ssh(arguments, depth)),
+                    ("tee", targets, Some(last)) if last.piped => {
+                        (last.targets, last.piped) = (targets.iter().map(|&target| target.to_owned()).collect(), false)
                     }
                     _ => commands.push(command),
                 }
@@ -59,13 +62,29 @@ fn split_nested(line: &str, depth: usize) -> Vec<Command> {
     commands
 }
 
+fn over_ssh(mut arguments: &[&str], depth: usize) -> Vec<Command> {
+    while let [option, rest @ ..] = arguments
+        && option.starts_with('-')
+    {
+        let takes_value = option.len() == 2 && option.ends_with(['o', 'i', 'l', 'p', 'F', 'J']);
+        arguments = rest.get(usize::from(takes_value)..).unwrap_or_default();
+    }
+    let [login, words @ ..] = arguments else { return Vec::new() };
+    let remote = login.rsplit('@').next().map(str::to_owned);
+    split_nested(&words.join(" "), depth + 1)
+        .into_iter()
+        .map(|command| Command { remote: remote.clone(), ..command })
+        .collect()
+}
+
 fn simple(pair: &Pair<'_, Rule>) -> Command {
     let unquote = |word: Pair<'_, Rule>| word.into_inner().map(|part| part.as_str()).collect::<String>();
     let mut words: Vec<String> = pair.children(Rule::word).map(unquote).collect();
     let is_wrapper = |word: &String| {
         let is_assignment = word.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '-']));
         is_assignment
-            || word.starts_with('-')
+            || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+            || matches!(word.as_str(), "root" | "timeout" | "chroot" | "/host")
             || matches!(basename(word), "sudo" | "env" | "time" | "exec" | "do" | "then" | "else" | "{" | "!" | "if")
     };
     words.drain(..words.iter().take_while(|word| is_wrapper(word)).count());
@@ -73,7 +92,11 @@ fn simple(pair: &Pair<'_, Rule>) -> Command {
         *program = basename(program).to_owned();
     }
     let target = pair.children(Rule::redirect).filter_map(|redirect| redirect.child(Rule::word)).last().map(unquote);
-    Command { words, target: target.filter(|target| target != "/dev/null"), piped: false }
+    Command {
+        words,
+        targets: target.into_iter().filter(|target| target != "/dev/null").collect(),
+        ..Command::default()
+    }
 }
 
 pub fn basename(path: &str) -> &str {
@@ -137,11 +160,12 @@ mod tests {
     #[test]
     fn every_way_of_writing_a_file_gives_the_same_command() {
         let expected =
-            Command { words: vec!["echo".into(), "106".into()], target: Some("/sys/x".into()), piped: false };
+            Command { words: vec!["echo".into(), "106".into()], targets: vec!["/sys/x".into()], ..Command::default() };
         for line in [
             "echo 106 > /sys/x",
             "sudo sh -c ' echo 106 >/sys/x' # set",
             "echo \"106\" | sudo tee /sys/x >/dev/null",
+            "timeout 5 sudo -u root echo 106 > /sys/x",
             "do /bin/echo 106 > /sys/x 2>&1",
         ] {
             assert_eq!(split(line), std::slice::from_ref(&expected), "{line}");

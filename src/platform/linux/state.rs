@@ -13,6 +13,9 @@ pub struct State {
     pub parent: Option<Text>,
     pub vlan: Fact<VlanId>,
     pub egress_map: Fact<[u8; 8]>,
+    pub has_mqprio: bool,
+    /// An entry of the egress map came from a variable.
+    pub egress_is_open: bool,
     pub master: Fact<Text>,
     pub card_port: Option<u8>,
     pub speed: Fact<u32>,
@@ -76,6 +79,13 @@ impl State {
             Item::Parent(parent) => self.parent = Some(parent),
             Item::Vlan(vlan) => self.vlan = Fact::Known(vlan, at),
             Item::EgressMap(map) => self.egress_map = Fact::Known(map, at),
+            Item::EgressEntry(Some((from, to))) if !self.egress_is_open => {
+                let mut map = self.egress_map.get().unwrap_or_default();
+                map.get_mut(from).into_iter().for_each(|slot| *slot = to);
+                self.egress_map = Fact::Known(map, at);
+            }
+            Item::EgressEntry(_) => (self.egress_map, self.egress_is_open) = (Fact::Unknown, true),
+            Item::Mqprio => self.has_mqprio = true,
             Item::Master(master) => self.master = Fact::Known(master, at),
             Item::CardPort(port) => self.card_port = Some(port),
             Item::Speed(speed) => self.speed = Fact::Known(speed, at),
@@ -118,7 +128,10 @@ impl State {
             Item::GlobalClass(tos) => agree(&mut self.global_class, Some(tos), at, conflicts),
             Item::FlowClass(tos) => self.flow_classes.push((tos, at)),
             Item::CmaTos(tos) => agree(&mut self.cma_tos, Some(tos), at, conflicts),
-            Item::MarkingUnknown => self.unknown_marking = Some(at),
+            Item::MarkingUnknown { global: true } => {
+                (self.global_class, self.unknown_marking) = (Fact::Unknown, Some(at))
+            }
+            Item::MarkingUnknown { global: false } => (self.cma_tos, self.unknown_marking) = (Fact::Unknown, Some(at)),
             Item::Transport(_) if self.transport.is(Transport::Iwarp) => {}
             Item::Transport(transport) => self.transport = Fact::Known(transport, at),
             Item::RoceEnabled { on, at_next_reload } => self.roce_enabled = Fact::Known((on, at_next_reload), at),
@@ -128,11 +141,20 @@ impl State {
             Item::ActiveMtu(mtu) => agree(&mut self.active_mtu, Some(mtu), at, conflicts),
             Item::Infiniband(is) => self.infiniband = Fact::Known(is, at),
             Item::Gid(index, kind) => {
+                // Index 0 starts a table, which replaces any earlier one.
+                if index == 0 {
+                    (self.gids, self.gids_complete) = (Vec::new(), false);
+                }
                 self.gids.retain(|(own, ..)| *own != index);
                 self.gids.push((index, kind, at));
                 self.any_gid = Some(at);
             }
             Item::GidTableEnd => self.gids_complete = true,
+            // With no footer, a table counts as whole if it runs from index 0 to a routable address.
+            Item::GidRowsEnd => {
+                let has = |index: u32| self.gids.iter().any(|(own, ..)| *own == index);
+                self.gids_complete |= has(0) && has(1) && matches!(self.gids.last(), Some((_, GidKind::Routable, _)));
+            }
             Item::HasGid => self.any_gid = Some(at),
             Item::Firmware(row) => {
                 self.firmware.retain(|(own, _)| own.name != row.name);
@@ -229,6 +251,7 @@ impl State {
             self.schedulers[position] = self.schedulers[position].or(intended.schedulers[position]);
             self.ecn[position] = [0, 1].map(|side| self.ecn[position][side].or(intended.ecn[position][side]));
         }
+        self.has_mqprio |= intended.has_mqprio;
         if self.global_class.is_unknown() {
             self.unknown_marking = intended.unknown_marking;
         }
@@ -249,8 +272,10 @@ impl State {
 
     /// Takes the settings that belong to an RDMA device, which a bond's members share.
     pub fn share_rdma_device(&mut self, owner: &Self) {
-        self.global_class = self.global_class.or(owner.global_class);
-        self.cma_tos = self.cma_tos.or(owner.cma_tos);
+        self.global_class = owner.global_class.or(self.global_class);
+        self.cma_tos = owner.cma_tos.or(self.cma_tos);
+        self.unknown_marking = owner.unknown_marking.or(self.unknown_marking);
+        self.flow_classes.clone_from(&owner.flow_classes);
         self.transport = self.transport.or(owner.transport);
         self.active_mtu = self.active_mtu.or(owner.active_mtu);
         self.any_gid = self.any_gid.or(owner.any_gid);

@@ -105,7 +105,10 @@ impl Attribute {
     pub fn write(self, value: &str) -> Result<Vec<Item>, &'static str> {
         let is_marking = matches!(self, Self::TrafficClass | Self::CmaTos);
         match self {
-            _ if is_placeholder(value) => Ok(is_marking.then_some(Item::MarkingUnknown).into_iter().collect()),
+            _ if is_placeholder(value) => Ok(is_marking
+                .then_some(Item::MarkingUnknown { global: self == Self::TrafficClass })
+                .into_iter()
+                .collect()),
             Self::TrafficClass if value.starts_with('-') => Ok(vec![Item::GlobalClass(None)]),
             // The priority is a loop's variable, which nearly always runs over all eight.
             Self::Ecn { priority: None, .. } => Ok((0..8).filter_map(|position| self.read(value, position)).collect()),
@@ -118,13 +121,19 @@ impl Attribute {
     }
 }
 
+/// Whether a path's wildcard takes in every NIC, unlike `mlx5_[01]` or `ens1f*`.
+pub fn matches_every_nic(path: &str) -> bool {
+    path.split('/').take(6).any(|part| matches!(part, "*" | "mlx*" | "mlx5*" | "mlx5_*"))
+}
+
 /// A line such as `/sys/.../cnp_dscp:48` from `grep`, or `label: /sys/.../cnp_dscp = 48`.
 pub fn path_and_value(line: &str) -> Option<(Subject, Item, &str)> {
     let understood = &line[line.find("/sys/")?..];
     let mut splits = understood.match_indices([':', '=']).take(8).map(|(position, _)| understood.split_at(position));
     splits.find_map(|(path, value)| {
-        let (subject, attribute) =
-            Attribute::at(path.trim_end()).filter(|(subject, _)| !matches!(subject, Subject::Every(_)))?;
+        let (subject, attribute) = Attribute::at(path.trim_end()).filter(|(subject, _)| {
+            !matches!(subject, Subject::Every(_) | Subject::Unnamed) && !path.trim_end().contains(' ')
+        })?;
         Some((subject, attribute.read(value[1..].trim(), 0)?, understood))
     })
 }

@@ -31,6 +31,7 @@ fn ip(pair: &Pair<'_, Rule>) -> Option<(Tool, Vec<Part>)> {
             let items = [
                 Some(Item::Mtu(pair.number(Rule::mtu).and_then(|mtu| mtu.try_into().ok()).map(Mtu))),
                 Some(Item::Up(flags.contains(&"UP") && !flags.contains(&"NO-CARRIER"))),
+                pair.as_str().contains("qdisc mqprio").then_some(Item::Mqprio),
                 pair.text(Rule::parent).map(|parent| Item::Parent(parent.into())),
                 pair.text(Rule::master).filter(|_| flags.contains(&"SLAVE")).map(|master| Item::Master(master.into())),
                 flags
@@ -57,7 +58,7 @@ fn ip(pair: &Pair<'_, Rule>) -> Option<(Tool, Vec<Part>)> {
     Some((Tool::Ip, parts))
 }
 
-pub fn egress_map<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> [u8; 8] {
+fn egress_map<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> [u8; 8] {
     let mut map = [0; 8];
     for (from, to) in pairs {
         if let (Some(slot), Ok(to @ 0..=7)) = (from.parse().ok().and_then(|from: usize| map.get_mut(from)), to.parse())
@@ -170,6 +171,7 @@ fn ethtool(pair: &Pair<'_, Rule>) -> Option<(Tool, Vec<Part>)> {
             on: pair.text(Rule::switch)? == "on",
         }),
         Rule::speed => Part::Item(Item::Speed(pair.number(Rule::number)?.try_into().ok()?)),
+        Rule::no_link => Part::Detail(Item::Up(false)),
         Rule::driver => Part::Item(Item::Driver(pair.text(Rule::name)?.into())),
         Rule::bus => Part::Item(Item::SameAs(Subject::pci(pair.text(Rule::pci)?)?)),
         Rule::counter => {

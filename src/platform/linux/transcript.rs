@@ -12,10 +12,13 @@ use super::{jobs, json, tools};
 use crate::input::{Document, Line, Section, Shell};
 use crate::model::{Notice, Origin, Scope, Text, short_name, text};
 use crate::platform::file_name::FileName;
+use crate::platform::syntax::is_elision;
 use crate::rules::Rule;
 
 /// The most lines that `\` may join into one command.
 const MOST_CONTINUATIONS: usize = 200;
+/// How far back a script's other branch is looked for, in settings.
+const MOST_ALTERNATIVES: usize = 2000;
 
 /// What the current command and the lines since have said about the lines to come.
 #[derive(Default)]
@@ -28,7 +31,15 @@ struct Context {
     traffic_class: Option<u8>,
     columns: Vec<Column>,
     devlink_name: Option<Text>,
-    gid_devices: Vec<Subject>,
+    /// Each with its last row.
+    gid_devices: Vec<(Subject, Origin)>,
+    /// The NICs of the `mlnx_qos` reports still to come, last first.
+    reports: Vec<Subject>,
+    shows_nccl_conf: bool,
+    /// A `grep` of every traffic class, which leaves out the NICs that have none.
+    lists_every_class: Option<Origin>,
+    /// Other output came before the values, so a bare number is none of them.
+    interrupted: bool,
 }
 
 struct Reader<'d> {
@@ -41,6 +52,8 @@ struct Reader<'d> {
     named_port: Option<Subject>,
     has_jobs: bool,
     hash_is_prompt: bool,
+    /// A script has reached a point where its commands may be alternatives.
+    has_branched: bool,
 }
 
 /// One capture for each host in a file. Lines in `skipped` ranges belong to a switch.
@@ -55,6 +68,7 @@ pub fn read(document: &Document<'_>, skipped: &[RangeInclusive<u32>]) -> Vec<Cap
         named_port,
         has_jobs: jobs::mentions_variable(document.text),
         hash_is_prompt: hash_is_prompt(document),
+        has_branched: false,
     };
     if let Some(attribute) = name.command.and_then(Attribute::named) {
         reader.context.prints.push((named_port.unwrap_or(Subject::Unnamed), attribute));
@@ -136,7 +150,7 @@ impl Reader<'_> {
                 Shell::Cli if text.starts_with("sh") && !is_hosts => return self.finish_command(),
                 Shell::Cli if !is_hosts && !jobs::mentions_variable(&text) => self.start_command(None),
                 _ => {
-                    self.start_command(prompt.device);
+                    self.start_command(meaning.remote.or(prompt.device));
                     self.variables(&line, &rest[..taken]);
                     rest = &rest[taken..];
                     self.command(&line, &meaning);
@@ -163,7 +177,8 @@ impl Reader<'_> {
         for line in
             [first].into_iter().chain(continued).filter(|line| self.has_jobs && jobs::mentions_variable(line.text))
         {
-            jobs::read_variables(line.text, self.document.origin(line, ""), &mut self.captures[self.current].jobs);
+            let jobs = &mut self.captures[self.current].jobs;
+            jobs::read_variables(line.text, self.document.origin(line, ""), self.context.shows_nccl_conf, jobs);
         }
     }
 
@@ -176,20 +191,33 @@ impl Reader<'_> {
             self.row(&row, Origin::new(self.document.path, line.number, row.shown));
             return 0;
         }
+        self.has_branched |=
+            matches!(line.first_word(), "else" | "elif" | "case" | "function") || line.text.ends_with("() {");
+        self.context.filtered |= is_elision(line.text);
         if commands::could_start_command(line.first_word()) {
             let (text, taken) = join(line, later);
             let meaning = commands::meaning(&text);
             if meaning.is_known || meaning.perftest.is_some() {
-                self.start_command(None);
+                self.start_command(meaning.remote);
                 self.variables(line, &later[..taken]);
                 self.command(line, &meaning);
                 return taken;
             }
         }
         if let Some((subject, item, understood)) = sysfs::path_and_value(line.text) {
+            if let Some(at) = self.context.lists_every_class.take_if(|_| matches!(item, Item::GlobalClass(_))) {
+                self.recorder(Voice::Shown, at).record(Subject::Every(usize::MAX), Item::GlobalClass(None));
+            }
             self.recorder(Voice::Shown, self.document.origin(line, understood)).record(subject, item);
         }
-        self.variables(line, &[]);
+        match later
+            .first()
+            .filter(|_| self.has_jobs)
+            .and_then(|next| Some((next, jobs::from_manifest(line.text, next.text)?)))
+        {
+            Some((next, text)) => self.variables(&Line { text: &text, ..*next }, &[]),
+            None => self.variables(line, &[]),
+        }
         0
     }
 
@@ -202,7 +230,10 @@ impl Reader<'_> {
         let at = |shown: Text| Origin::new(self.document.path, line.number, shown);
         let capture = &mut self.captures[self.current];
         for (subject, item, shown) in &meaning.sets {
-            Recorder { capture, voice: Voice::Intended, at: at(*shown) }.record(*subject, *item);
+            let recent = capture.observations.iter().rev().take(if self.has_branched { MOST_ALTERNATIVES } else { 0 });
+            let mut earlier = recent.filter(|earlier| earlier.voice == Voice::Intended && earlier.subject == *subject);
+            let item = earlier.find_map(|earlier| item.either(earlier.item)).unwrap_or(*item);
+            Recorder { capture, voice: Voice::Intended, at: at(*shown) }.record(*subject, item);
         }
         for (shown, reason) in &meaning.refused {
             let message = text!("This command is refused, so the setting never takes effect: {reason}.");
@@ -218,6 +249,10 @@ impl Reader<'_> {
         self.context.subject = meaning.subject.or(meaning.prints.first().map(|(subject, _)| *subject));
         self.context.prints.clone_from(&meaning.prints);
         self.context.filtered = meaning.filtered;
+        self.context.reports.extend(meaning.reports.iter().rev());
+        self.context.shows_nccl_conf = meaning.shows_nccl_conf;
+        self.context.lists_every_class =
+            (meaning.lists_every_class && !meaning.filtered).then(|| at("grep . …/tc/1/traffic_class".into()));
     }
 
     fn printed_nothing(&mut self, at: Origin) {
@@ -233,9 +268,12 @@ impl Reader<'_> {
         let Some((_, attribute)) = context.prints.get(context.values.len()).or(context.prints.last()) else {
             return false;
         };
-        let item = attribute.read(line.text, context.values.len());
+        let awaits_class = *attribute == Attribute::TrafficClass && context.values.is_empty();
+        let is_value = !context.interrupted || line.text.contains("tclass=");
+        let item = attribute.read(line.text, context.values.len()).filter(|_| is_value && !line.text.starts_with('/'));
         match item {
             Some(item) => context.values.push((item, self.document.origin(line, line.text))),
+            None if awaits_class => context.interrupted = true,
             // Anything after the values is not the command's output, and a number in it is no value.
             None if !context.values.is_empty() || !line.text.contains(':') => self.finish_values(),
             None => {}
@@ -264,6 +302,11 @@ impl Reader<'_> {
 
     fn finish_command(&mut self) {
         self.finish_values();
+        for (device, at) in std::mem::take(&mut self.context.gid_devices) {
+            if !self.context.filtered {
+                self.recorder(Voice::Shown, at).record(device, Item::GidRowsEnd);
+            }
+        }
         self.context = Context::default();
     }
 
@@ -279,15 +322,21 @@ impl Reader<'_> {
         let mut recorder = Recorder { capture: &mut self.captures[self.current], voice: Voice::Shown, at };
         let context = &mut self.context;
         for part in &row.parts {
+            if matches!(part, Part::Item(Item::FirmwareDcbx(_))) {
+                context.subject = context.reports.pop().or(context.subject);
+            }
             let selected = &mut context.selected[row.tool as usize];
             let subject = selected.or(context.subject).or(self.named_port).unwrap_or(Subject::Unnamed);
             match part {
                 Part::Select(subject) => *selected = Some(*subject),
+                // Compose files and the like have a `driver:` key too.
+                Part::Item(Item::Driver(name)) if subject == Subject::Unnamed && !name.starts_with("mlx") => {}
                 Part::Item(item) => recorder.record(subject, *item),
                 Part::Detail(item) if selected.is_some() => {
                     recorder.record(subject, *item);
-                    if matches!(item, Item::Gid(..)) && !context.gid_devices.contains(&subject) {
-                        context.gid_devices.push(subject);
+                    if matches!(item, Item::Gid(..)) {
+                        context.gid_devices.pop_if(|(device, _)| *device == subject);
+                        context.gid_devices.push((subject, at));
                     }
                 }
                 Part::Detail(_) => {}
@@ -300,7 +349,7 @@ impl Reader<'_> {
                     .gid_devices
                     .drain(..)
                     .filter(|_| !context.filtered)
-                    .for_each(|device| recorder.record(device, Item::GidTableEnd)),
+                    .for_each(|(device, _)| recorder.record(device, Item::GidTableEnd)),
                 Part::TrafficClass(class, scheduler) => {
                     context.traffic_class = Some(*class);
                     recorder.record(
@@ -315,7 +364,9 @@ impl Reader<'_> {
                 Part::NextDump => (*selected, context.columns) = (None, Vec::new()),
                 Part::Columns(columns) => {
                     context.columns.clone_from(columns);
-                    recorder.record(subject, Item::Exists);
+                    if !columns.is_empty() || subject != Subject::Unnamed {
+                        recorder.record(subject, Item::Exists);
+                    }
                 }
                 Part::Parameter(name, values) if mlxconfig::is_relevant(name) => {
                     recorder.record(subject, Item::Firmware(mlxconfig::firmware_row(*name, values, &context.columns)));
