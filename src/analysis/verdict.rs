@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Analysis;
 use crate::checks::Record;
-use crate::flow::Regime;
+use crate::flow::{Outcome, Regime};
 use crate::rules::{Rule, Severity};
 use crate::topology::DeviceId;
 
@@ -61,6 +61,12 @@ pub fn verdicts(analysis: &Analysis, is_selected: impl Fn(DeviceId) -> bool) -> 
         Verdict::NoRoce
     };
     gaps.iter().filter_map(|gap| gap.fabric).for_each(|fabric| verdicts[fabric.index()] = Verdict::Unverified);
+    // A failed hop is never lossless, even if no line can be blamed for it.
+    for hop in flow.hops.iter().filter(|hop| matches!(hop.crossing.outcome, Outcome::Fault(_))) {
+        if let Some(fabric) = hop.to.or(hop.from).and_then(|end| flow.roles[end].fabric) {
+            verdicts[fabric.index()] = Verdict::Unverified;
+        }
+    }
     for (record, ceiling) in
         records.iter().map(|record| (record, record.ceiling())).filter(|(_, ceiling)| *ceiling != Verdict::NoRoce)
     {

@@ -17,9 +17,13 @@ impl Checker<'_> {
                 .chain(self.gids(id, port, nic))
                 .for_each(|notice| self.blame(id, None, notice));
         }
+        let mut guessed = rustc_hash::FxHashMap::default();
+        for [nic, port] in self.guessed_links() {
+            guessed.entry(nic).or_insert(port);
+        }
         for emission in &self.flow.emissions {
             let id = self.flow.sender(emission.sender).port;
-            match (emission.step, self.network.peer(id)) {
+            match (emission.step, self.network.peer(id).or(guessed.get(&id).copied())) {
                 (MarkingStep::VlanNotCarried, Some(peer)) => {
                     self.vlan_not_carried(id, peer).into_iter().for_each(|notice| self.blame(peer, Some(id), notice))
                 }

@@ -1,9 +1,9 @@
-//! What senders put in the header, against what the fabric protects and what was intended.
+//! What senders put in the header, against what the fabric protects.
 
 use super::{Checker, fault};
-use crate::flow::{Emission, MarkingStep, Outcome, Sender};
+use crate::flow::{Emission, MarkingStep, Sender};
 use crate::model::*;
-use crate::rules::{Rule, Severity};
+use crate::rules::Rule;
 use crate::topology::PortId;
 
 impl Port {
@@ -127,70 +127,5 @@ impl Checker<'_> {
             "RoCE leaves this NIC on priority {priority}, but the NIC has PFC only on priority {paused}, so nothing pauses it and it is dropped under load."
         );
         Some(fault(Rule::MarkingNotLossless, "marking", message, lines.next()?).citing(lines).fixed_by(remedy))
-    }
-
-    /// What works, but is not what `[intent]` says. Any error on a device explains it better.
-    pub(super) fn intended_values(&mut self) {
-        let in_error = |record: &&super::Record| record.severity == Severity::Error;
-        let explained: rustc_hash::FxHashSet<_> =
-            self.records.iter().filter(in_error).flat_map(|record| [record.port, record.peer]).flatten().collect();
-        for emission in self.flow.emissions.iter().filter(|emission| emission.step == MarkingStep::Known) {
-            let sender = self.flow.sender(emission.sender);
-            let (Some(marking), Some(packet)) =
-                (sender.marking, self.flow.candidates.get(&emission.stream.packets).first())
-            else {
-                continue;
-            };
-            let by_dscp = self
-                .intent
-                .dscp
-                .known()
-                .filter(|(dscp, _)| *dscp != packet.dscp)
-                .map(|(dscp, at)| (text!("DSCP {}", packet.dscp), text!("DSCP {dscp}"), at));
-            let sent_pcp = packet.pcp.filter(|_| packet.class.is_some());
-            let by_pcp = self
-                .intent
-                .pcp
-                .known()
-                .zip(sent_pcp)
-                .filter(|((pcp, _), sent)| pcp != sent)
-                .map(|((pcp, at), sent)| (text!("PCP {sent}"), text!("PCP {pcp}"), at));
-            if let Some((sent, meant, at)) =
-                by_dscp.or(by_pcp).filter(|_| !explained.contains(&sender.port) && !marking.is_default)
-            {
-                let message = text!(
-                    "This host marks RoCE with {sent} and the site intends {meant}, so any device set up to the plan alone will drop it under load."
-                );
-                let remedy =
-                    self.intent.dscp.get().map(|dscp| Remedy::SetTos { setting: marking.setting, tos: dscp.tos() });
-                let notice = fault(Rule::IntentMismatch, "intent", message, marking.at.says(text!("sends {sent}")));
-                self.blame(sender.port, None, notice.citing([at.says(text!("intends {meant}"))]).fixed_by(remedy));
-            }
-        }
-        let Some((meant, meant_at)) = self.intent.priority.known() else { return };
-        for hop in self.flow.hops.iter().filter(|hop| {
-            hop.is_certain() && hop.crossing.outcome >= Outcome::Unproven && hop.crossing.priority.is_some()
-        }) {
-            let ends = [
-                (
-                    hop.from.filter(|from| !self.network.is_switch(*from)),
-                    hop.crossing.packet.and_then(|packet| packet.class),
-                ),
-                (hop.to, hop.crossing.class),
-            ];
-            for (id, class) in
-                ends.into_iter().filter_map(|(id, class)| id.zip(class)).filter(|(id, _)| !explained.contains(id))
-            {
-                let pauses = self.port(id).class(class).and_then(|class| class.pauses.known());
-                if let Some((pauses, at)) = pauses.filter(|(pauses, _)| !pauses.contains(meant) && !pauses.is_empty()) {
-                    let message = text!(
-                        "RoCE is paused on priority {pauses} here and the site intends {meant}, so any device set up to the plan alone will ignore the pauses."
-                    );
-                    let notice =
-                        fault(Rule::IntentMismatch, "intent", message, at.says(text!("pauses priority {pauses}")));
-                    self.blame(id, None, notice.citing([meant_at.says(text!("intends priority {meant}"))]));
-                }
-            }
-        }
     }
 }

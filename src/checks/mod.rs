@@ -1,11 +1,15 @@
 //! Small functions from the model and the hops to records. Nothing here knows a vendor's syntax.
 
+mod classes;
 mod drift;
 mod gaps;
 mod hosts;
+mod intent;
 mod lossless;
 mod marking;
 mod mtu;
+mod origin;
+mod pauses;
 mod ports;
 mod queues;
 mod silence;
@@ -88,6 +92,12 @@ impl<'a> Checker<'a> {
 
     fn blame(&mut self, port: PortId, peer: Option<PortId>, notice: Notice) {
         self.record(Some(port.device), Some(port), peer, notice);
+    }
+
+    /// Each NIC that has no known link, with a port that suits it as well as any.
+    fn guessed_links(&self) -> impl Iterator<Item = [PortId; 2]> + use<'a> {
+        let guessed = self.flow.hops.iter().filter(|hop| hop.reach == Reach::Guessed);
+        guessed.filter_map(|hop| Some([hop.from?, hop.to?]))
     }
 
     /// The ports blamed for an error so far.

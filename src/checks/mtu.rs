@@ -45,13 +45,10 @@ impl Checker<'_> {
                 self.blame(id, hop.from, notice);
             }
         }
-        for link in self
-            .network
-            .links
-            .iter()
-            .filter(|link| link.ends.iter().all(|end| self.flow.roles[*end].roce && !too_small.contains(end)))
-        {
-            self.unequal_ends(link.ends);
+        for ends in self.network.links.iter().map(|link| link.ends).chain(self.guessed_links()) {
+            if ends.iter().all(|end| self.flow.roles[*end].roce && !too_small.contains(end)) {
+                self.unequal_ends(ends);
+            }
         }
         for fabric in &self.flow.fabrics {
             self.gateways(fabric);
@@ -187,11 +184,13 @@ impl Checker<'_> {
         else {
             return;
         };
+        // NICs on two hosts, so that every odd NIC has one on another host to be compared with.
+        let first = sized().find(|(_, mtu, _)| *mtu == usual);
+        let second =
+            sized().find(|(id, mtu, _)| *mtu == usual && first.is_some_and(|(first, ..)| first.device != id.device));
         for (id, mtu, at) in sized() {
             let own = at.says(text!("RDMA MTU {mtu}"));
-            let other = (mtu != usual)
-                .then(|| sized().find(|(other, mtu, _)| *mtu == usual && other.device != id.device))
-                .flatten();
+            let other = first.into_iter().chain(second).find(|(other, ..)| mtu != usual && other.device != id.device);
             let switch_mtu = network
                 .peer(id)
                 .filter(|peer| network.is_switch(*peer))

@@ -1,31 +1,39 @@
 //! Faults that one port shows by itself, whatever traffic reaches it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, fault};
 use crate::config::RoceMode;
-use crate::flow::{Fabric, Outcome, Regime};
+use crate::flow::{Fabric, Hop, Outcome, Reach, Regime};
 use crate::model::*;
 use crate::rules::{Rule, Severity};
 use crate::topology::{DeviceId, PortId};
 
 impl Checker<'_> {
     pub(super) fn ports(&mut self) {
-        for (id, port) in self.network.site.ports().filter(|(id, _)| self.flow.roles[*id].roce) {
-            let peer = self.network.peer(id);
-            self.both_kinds_of_pause(port).into_iter().for_each(|notice| self.blame(id, None, notice));
-            let far_pauses = peer.is_none_or(|peer| self.port(peer).uses_link_pause());
-            let expects_pfc = self.flow.fabric_of(id).is_some_and(|fabric| fabric.regime == Regime::Pfc)
-                && !(port.uses_link_pause() && far_pauses);
-            if expects_pfc && port.nic.is_none() && port.role == PortRole::Data {
-                self.switch_port(id, port);
+        let stopped = self.stopped_at_classifier();
+        let ports = self.network.site.ports();
+        for (id, port) in ports.filter(|(id, port)| self.flow.roles[*id].roce && port.role == PortRole::Data) {
+            let role = self.flow.roles[id];
+            if let Some(notice) = self.both_kinds_of_pause(port) {
+                self.blame(id, None, notice.certain(role.carries || role.edge));
+            }
+            let is_paused_link =
+                port.uses_link_pause() && self.network.peer(id).is_none_or(|peer| self.port(peer).uses_link_pause());
+            if port.nic.is_none() && self.flow.regime_at(id) == Regime::Pfc && !is_paused_link {
+                self.switch_port(id, port, stopped.contains(&id));
             }
         }
         for device in self.network.site.device_ids().filter(|id| self.network.device(*id).is_switch()) {
             self.peer_link(device);
             self.left_out(device);
         }
-        self.flow.fabrics.iter().for_each(|fabric| self.no_flow_control(fabric));
+        let unproven = self.flow.hops.iter().filter(|hop| hop.crossing.outcome == Outcome::Unproven);
+        let in_doubt: FxHashSet<usize> =
+            unproven.filter_map(|hop| Some(self.flow.roles[hop.to.or(hop.from)?].fabric?.index())).collect();
+        for (position, fabric) in self.flow.fabrics.iter().enumerate() {
+            self.no_flow_control(fabric, in_doubt.contains(&position));
+        }
         if let Some(at) = self
             .intent
             .mode
@@ -44,6 +52,17 @@ impl Checker<'_> {
         }
     }
 
+    /// The ports that misclassify what arrives, and at which no other RoCE gets as far as needing PFC.
+    fn stopped_at_classifier(&self) -> FxHashSet<PortId> {
+        let hops = || self.flow.hops.iter().filter(|hop| hop.reach == Reach::Certain && hop.crossing.packet.is_some());
+        let is_stopped = |hop: &&Hop| hop.crossing.outcome.is_misclassified();
+        let mut stopped: FxHashSet<PortId> = hops().filter(is_stopped).filter_map(|hop| hop.to).collect();
+        for id in hops().filter(|hop| !is_stopped(hop)).flat_map(|hop| [hop.from, hop.to]).flatten() {
+            stopped.remove(&id);
+        }
+        stopped
+    }
+
     fn both_kinds_of_pause(&self, port: &Port) -> Option<Notice> {
         let (pause_at, pfc_at) = port.link_pause_line().zip(port.pfc.origin_if(Pfc::On))?;
         let message = "Link pause and PFC are both on, and a port runs only one. Where link pause wins, congestion stops all traffic on the link and PFC frames are ignored.";
@@ -51,7 +70,7 @@ impl Checker<'_> {
         Some(notice.citing([pfc_at.says("PFC on")]).fixed_by(Remedy::ReplaceLinkPause(None)))
     }
 
-    fn switch_port(&mut self, id: PortId, port: &Port) {
+    fn switch_port(&mut self, id: PortId, port: &Port, is_stopped: bool) {
         let role = self.flow.roles[id];
         let peer = self.network.peer(id);
         if port.lacks_classifier() && !port.is_lossless(ClassId::ZERO) {
@@ -61,7 +80,7 @@ impl Checker<'_> {
             }
         }
         let is_off_path = !role.carries && !role.edge;
-        match port.pfc.known() {
+        match port.pfc.known().filter(|_| !is_stopped) {
             // Output says "off" of an unplugged port too.
             Some((Pfc::Off, at)) if port.lossless_class().is_some() && port.link_pause_line().is_none() => {
                 let is_certain = !is_off_path && (at.basis != Basis::Observed || peer.is_some());
@@ -238,26 +257,18 @@ impl Checker<'_> {
         }
     }
 
-    fn no_flow_control(&mut self, fabric: &Fabric) {
+    fn no_flow_control(&mut self, fabric: &Fabric, is_in_doubt: bool) {
         let is_meant = self.intent.is_lossless();
         if fabric.regime != Regime::Lossy || self.intent.mode.is(RoceMode::Lossy) || fabric.nics.is_empty() && !is_meant
         {
             return;
         }
         let ports = || fabric.nics.iter().chain(&fabric.ports).copied();
-        let is_unproven = |hop: &crate::flow::Hop| {
-            hop.crossing.outcome == Outcome::Unproven
-                && hop
-                    .to
-                    .or(hop.from)
-                    .and_then(|end| self.flow.fabric_of(end))
-                    .is_some_and(|own| std::ptr::eq(own, fabric))
-        };
         let is_shown_off = |id: PortId| {
             self.port(id).pfc.get().is_some()
                 && (self.network.peer(id).is_some() || self.port(id).link_pause.is(LinkPause::Off))
         };
-        if !is_meant && (!ports().all(is_shown_off) || self.flow.hops.iter().any(is_unproven)) {
+        if !is_meant && (!ports().all(is_shown_off) || is_in_doubt) {
             return;
         }
         let message = "Neither PFC nor link pause is in effect anywhere, so RoCE is dropped when a buffer fills and relies on congestion control and retransmission.";

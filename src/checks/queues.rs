@@ -1,5 +1,7 @@
 //! What happens to RoCE under congestion: ECN, CNPs, bandwidth and buffers.
 
+use rustc_hash::FxHashSet;
+
 use super::{Checker, fault};
 use crate::flow::{Hop, Outcome, Packet, Reach};
 use crate::model::*;
@@ -8,8 +10,13 @@ use crate::topology::PortId;
 
 impl Checker<'_> {
     pub(super) fn queues(&mut self) {
+        // A marking that departs from the plan is in a queue that nobody set up for RoCE.
+        let unplanned = self.records.iter().filter(|record| record.notice.rule == Rule::IntentMismatch);
+        let unplanned: FxHashSet<Origin> =
+            unplanned.filter_map(|record| Some(record.notice.locations.first()?.origin)).collect();
         for hop in self.flow.hops.iter().filter(|hop| hop.is_certain() && !hop.crossing.next.is_lost()) {
-            let Some(packet) = hop.crossing.packet else { continue };
+            let is_planned = self.flow.sender(hop.sender).marked_at.is_none_or(|at| !unplanned.contains(&at));
+            let Some(packet) = hop.crossing.packet.filter(|_| is_planned) else { continue };
             // The first hop's receiver also sends RoCE back, and no later hop says so of a guessed port.
             let guessed = hop.to.zip(hop.crossing.class).filter(|_| hop.reach == Reach::Guessed);
             for (id, class) in hop.from.zip(packet.class).into_iter().chain(guessed) {
@@ -24,7 +31,7 @@ impl Checker<'_> {
                 }
             }
             if let Some((id, class)) = hop.to.zip(hop.crossing.class) {
-                let notices = [self.policer(hop, id, packet), self.default_traffic(id, class, packet)];
+                let notices = [self.policer(hop), self.default_traffic(id, class, packet)];
                 notices.into_iter().flatten().for_each(|notice| self.blame(id, None, notice));
                 if let Some((culprit, notice)) = self.cnp(hop, id, class) {
                     self.blame(culprit, None, notice);
@@ -97,8 +104,8 @@ impl Checker<'_> {
         Some(fault(Rule::QueueStarved, queue.handle.cause(), message, at.says("a share of 0%")))
     }
 
-    fn policer(&self, hop: &Hop, id: PortId, packet: Packet) -> Option<Notice> {
-        let entry = hop.stream.classify(packet, self.port(id), false)?.entry()?;
+    fn policer(&self, hop: &Hop) -> Option<Notice> {
+        let entry = hop.entry(self.network)?;
         let at = entry.effects.as_ref()?.policer.filter(|_| hop.crossing.outcome >= Outcome::Unproven)?;
         let message = "A policer drops RoCE that exceeds its rate, whatever PFC does.";
         Some(

@@ -21,7 +21,8 @@ pub fn silence(mut records: Vec<Record>) -> Vec<Record> {
         troubled_ports.extend(record.port.filter(|_| record.severity > Severity::Note));
         if let Some(line) = culprit_line(record).filter(|_| record.severity == Severity::Error) {
             let rule = errors.entry(line).or_insert(record.notice.rule);
-            *rule = record.notice.rule.min(*rule);
+            // Any other error says more than that a line departs from the plan.
+            *rule = std::cmp::min_by_key(record.notice.rule, *rule, |rule| (*rule == Rule::IntentMismatch, *rule));
         }
     }
     records.retain(|record| {

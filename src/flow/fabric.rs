@@ -86,11 +86,11 @@ impl Fabric {
 
     fn add(&mut self, network: &Network, id: PortId) {
         let port = network.port(id);
-        let dscps = match &port.nic {
-            Some(nic) => {
-                nic.markings.iter().filter(|marking| !marking.is_default).map(|marking| marking.tos.dscp()).collect()
+        let dscps = match port.nic.as_ref().map_or(&[][..], |nic| &nic.markings) {
+            [] => port.lossless_dscps(),
+            markings => {
+                markings.iter().filter(|marking| !marking.is_default).map(|marking| marking.tos.dscp()).collect()
             }
-            None => port.lossless_dscps(),
         };
         let priorities = port.paused_priorities().get().unwrap_or_default();
         match self.opinions.last_mut().filter(|(device, ..)| *device == id.device) {

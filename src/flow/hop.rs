@@ -68,7 +68,7 @@ pub struct Crossing {
 }
 
 impl Outcome {
-    fn is_misclassified(self) -> bool {
+    pub fn is_misclassified(self) -> bool {
         matches!(self, Self::Fault(Fault::NoClassifier | Fault::CosLost | Fault::Unmatched | Fault::ClassLossy))
     }
 }
@@ -183,8 +183,7 @@ impl<'a> Step<'a> {
             let before = onward;
             onward.dscp = effects.dscp.map_or(onward.dscp, |(dscp, _)| dscp);
             onward.pcp = effects.pcp.map(|(pcp, _)| pcp).or(onward.pcp);
-            self.crossing.next.rewritten |=
-                onward.dscp != before.dscp || before.pcp.is_some() && onward.pcp != before.pcp;
+            self.crossing.next.rewritten |= onward != before;
         }
         let is_lost = outcome.is_misclassified()
             || is_poisoned
@@ -276,18 +275,26 @@ impl<'a> Step<'a> {
             };
             self.ends().filter(|(_, port)| may_be_untagged(port)).for_each(|(end, _)| self.doubt(end, Topic::Marking));
         }
-        let is_default = matches!(self.classified, Some(Classified::Fallback(_)))
-            || to.nic.is_some() && self.crossing.class == Some(ClassId::ZERO);
         match self.read(class.pauses, RECEIVER, if to.nic.is_some() { Topic::Pfc } else { Topic::Attachment })? {
-            Some(PrioritySet::EMPTY) => Err(Outcome::Fault(match () {
-                () if self.packet.pcp.is_none() && to.lossless_dscps().is_empty() && !to.lossless_pcps().is_empty() => {
-                    Fault::CosLost
-                }
-                () if is_default => Fault::Unmatched,
-                () if to.nic.is_some() => Fault::PriorityMismatch,
-                () => Fault::ClassLossy,
-            })),
+            Some(PrioritySet::EMPTY) => Err(Outcome::Fault(self.why_lossy(to))),
             pauses => Ok(pauses),
+        }
+    }
+
+    /// How the packet came to be in a class that the receiver never pauses.
+    fn why_lossy(&self, to: &Port) -> Fault {
+        let is_pcp_only = || to.lossless_dscps().is_empty() && !to.lossless_pcps().is_empty();
+        let is_nic = to.nic.is_some();
+        let is_default = matches!(self.classified, Some(Classified::Fallback(_)))
+            || is_nic && self.crossing.class == Some(ClassId::ZERO);
+        if self.packet.pcp.is_none() && is_pcp_only() {
+            Fault::CosLost
+        } else if is_default {
+            Fault::Unmatched
+        } else if is_nic {
+            Fault::PriorityMismatch
+        } else {
+            Fault::ClassLossy
         }
     }
 

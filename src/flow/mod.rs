@@ -4,9 +4,11 @@
 
 mod fabric;
 mod graph;
+mod guess;
 mod hop;
 mod roles;
 mod source;
+mod spread;
 mod stream;
 mod walk;
 
@@ -15,9 +17,10 @@ pub use graph::{Graph, Layer};
 pub use hop::{Crossing, Fault, Outcome, cross};
 pub use roles::Role;
 pub use source::{Emission, MarkingStep};
-pub use stream::{Candidates, Packet, Packets, Sender, SenderId, Stream};
+pub use stream::{Candidates, Packet, Packets, Rewrite, Sender, SenderId, Stream};
 pub use walk::Walker;
 
+use crate::model::Entry;
 use crate::topology::{DeviceId, Network, PortId, PortMap};
 
 /// How sure it is that RoCE takes a hop.
@@ -46,6 +49,14 @@ pub struct Hop {
     /// One of the senders whose traffic this is.
     pub sender: SenderId,
     pub crossing: Crossing,
+}
+
+impl Hop {
+    /// The entry of the receiver's classifier that takes the packet.
+    pub fn entry<'n>(&self, network: &'n Network) -> Option<&'n Entry> {
+        let from_switch = self.from.is_some_and(|from| network.is_switch(from));
+        self.stream.classify(self.crossing.packet?, network.port(self.to?), from_switch)?.entry()
+    }
 }
 
 #[derive(Debug)]
@@ -81,6 +92,10 @@ impl Flow {
 
     pub fn fabric_of(&self, port: PortId) -> Option<&Fabric> {
         self.fabrics.get(self.roles[port].fabric?.index())
+    }
+
+    pub fn regime_at(&self, port: PortId) -> Regime {
+        self.fabric_of(port).map_or(Regime::Lossy, |fabric| fabric.regime)
     }
 
     pub fn sender(&self, id: SenderId) -> &Sender {

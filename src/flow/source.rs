@@ -41,6 +41,17 @@ pub struct Source<'a> {
     pub intent: &'a Intent,
 }
 
+impl Mode {
+    /// Whether a host's frames with this tag are let in.
+    pub(super) fn carries(&self, tag: VlanId) -> bool {
+        match self {
+            Self::Trunk { allowed, .. } => allowed.contains(tag),
+            Self::Access(vlan) | Self::Subinterface(vlan) => *vlan == tag,
+            Self::Routed => false,
+        }
+    }
+}
+
 fn priority_of(class: ClassId) -> Option<Priority> {
     Priority::new(class.get().into())
 }
@@ -99,13 +110,7 @@ impl Source<'_> {
     /// Faults that stop every sender on a NIC.
     fn blocked(&self, nic: &Nic) -> Option<MarkingStep> {
         let tags = nic.vlans.value().filter(|vlans| !vlans.also_untagged).map_or(&[][..], |vlans| &vlans.tagged);
-        let is_carried = |mode: &Mode| {
-            tags.iter().any(|(tag, _)| match mode {
-                Mode::Trunk { allowed, .. } => allowed.contains(*tag),
-                Mode::Access(vlan) | Mode::Subinterface(vlan) => vlan == tag,
-                Mode::Routed => false,
-            })
-        };
+        let is_carried = |mode: &Mode| tags.iter().any(|(tag, _)| mode.carries(*tag));
         let trusts_pcp = self
             .port
             .classifier()
@@ -152,10 +157,10 @@ impl Source<'_> {
             if self.fabric.switch_dscps.is_empty() { self.port.lossless_dscps() } else { self.fabric.switch_dscps };
         let as_dscp = Dscp::new(marking.tos.get().into())
             .filter(|value| *value != Dscp::ZERO && (protected.contains(*value) || self.intent.dscp.is(*value)));
+        let misses_the_fabric =
+            !protected.contains(dscp) && (!protected.is_empty() || self.intent.dscp.get().is_some());
         let step = match is_lossy_here {
-            _ if as_dscp.is_some() && is_lossy_here.unwrap_or(!protected.is_empty() && !protected.contains(dscp)) => {
-                MarkingStep::TosIsDscp
-            }
+            _ if as_dscp.is_some() && is_lossy_here.unwrap_or(misses_the_fabric) => MarkingStep::TosIsDscp,
             _ if marking.is_default
                 && is_lossy_here.unwrap_or(!pauses.is_empty() && !pauses.contains(Priority::ZERO)) =>
             {

@@ -104,6 +104,8 @@ impl SenderId {
 pub struct Rewrite {
     pub port: PortId,
     pub entry: Text,
+    /// The packet as it came in.
+    pub before: Packet,
     pub at: Origin,
 }
 

@@ -1,23 +1,19 @@
-//! Carries every stream from its source along every shortest path, and records the hops.
+//! Moves streams from their sources into, across and out of the fabric, and records the hops.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::fabric::{is_adrift, is_vacant};
+use super::fabric::is_adrift;
 use super::graph::Trunkline;
 use super::source::Source;
-use super::stream::Rewrite;
 use super::*;
 use crate::model::*;
 
 /// A stream inside a switch, with one of its senders.
 pub type Traffic = (Stream, SenderId);
 
-/// What one stream becomes beyond each trunkline of a switch, once it has crossed it.
-type Arrivals = Vec<Option<Vec<Traffic>>>;
-
 pub struct Walker<'a> {
-    network: &'a Network,
-    flow: &'a mut Flow,
+    pub(super) network: &'a Network,
+    pub(super) flow: &'a mut Flow,
     /// The streams that reach each switch, from its own edge ports or from other switches.
     present: Vec<Vec<Traffic>>,
     /// For each subnet, the one switch that all its NICs are on, if there is only one.
@@ -69,7 +65,7 @@ impl<'a> Walker<'a> {
         self.find_cut_off(graph, &local);
     }
 
-    fn emit(&mut self, id: PortId, peer: Option<PortId>) -> Vec<(Stream, MarkingStep, Sender)> {
+    pub(super) fn emit(&mut self, id: PortId, peer: Option<PortId>) -> Vec<(Stream, MarkingStep, Sender)> {
         let Some(fabric) = self.flow.roles[id].fabric.and_then(|fabric| self.flow.fabrics.get(fabric.index())) else {
             return Vec::new();
         };
@@ -135,136 +131,33 @@ impl<'a> Walker<'a> {
         reach: Reach,
     ) -> Traffic {
         let [from_port, to_port] = [from, to].map(|end| end.map(|end| self.network.port(end)));
-        let regime = to.or(from).and_then(|end| self.flow.fabric_of(end)).map_or(Regime::Lossy, |fabric| fabric.regime);
+        let regime = to.or(from).map_or(Regime::Lossy, |end| self.flow.regime_at(end));
         let crossing = cross(from_port, to_port, stream, regime, &mut self.flow.candidates);
-        self.flow.hops.push(Hop { from, to, reach, stream, sender, crossing });
-        let rewrite = || {
-            let entry = stream.classify(crossing.packet?, to_port?, false)?.entry()?;
-            let effects = entry.effects.as_ref()?;
-            let at = effects
-                .dscp
-                .filter(|(dscp, _)| Some(*dscp) != crossing.packet.map(|packet| packet.dscp))
-                .map(|(_, at)| at);
-            Some(Rewrite { port: to?, entry: entry.name, at: at.or(effects.pcp.map(|(_, at)| at))? })
-        };
-        match crossing.next.rewritten.then(rewrite).flatten() {
-            Some(rewrite) => {
-                self.flow.senders.push(Sender { rewrite: Some(rewrite), ..*self.flow.sender(sender) });
-                (crossing.next, SenderId(self.flow.senders.len() as u32 - 1))
-            }
-            None => (crossing.next, sender),
-        }
+        let hop = Hop { from, to, reach, stream, sender, crossing };
+        self.flow.hops.push(hop);
+        let Some(rewrite) = self.rewrite_on(&hop) else { return (crossing.next, sender) };
+        self.flow.senders.push(Sender { rewrite: Some(rewrite), ..*self.flow.sender(sender) });
+        (crossing.next, SenderId(self.flow.senders.len() as u32 - 1))
     }
 
-    /// Compares each NIC that has no known link with every distinct kind of vacant port, and takes
-    /// it to be on the kind that suits it best. So a finding means that every port disagrees.
-    fn guess_links(&mut self, nics: &[PortId]) {
-        let network = self.network;
-        let mut kinds: Vec<Vec<PortId>> = Vec::new();
-        let mut positions = FxHashMap::default();
-        for (id, port) in
-            network.site.ports().filter(|(id, _)| !nics.is_empty() && is_vacant(network, &self.flow.roles, *id))
-        {
-            let settings = SETTINGS.iter().filter(|setting| setting.comparable || setting.name == "mode");
-            let kind: Vec<Option<Value>> = settings.map(|setting| (setting.read)(port)?.get()).collect();
-            let position = *positions.entry(kind).or_insert(kinds.len());
-            kinds.resize_with(kinds.len().max(position + 1), Vec::new);
-            kinds[position].push(id);
-        }
-        let mut listed = FxHashSet::default();
-        for nic in nics {
-            let best =
-                (0..kinds.len()).rev().map(|kind| (self.fit(*nic, kinds[kind][0]), kind)).max_by_key(|(fit, _)| *fit);
-            let Some((fit, kind)) = best else {
-                self.emissions(*nic, None);
-                continue;
-            };
-            // Every port of a kind is cited once, not once for each NIC.
-            let ports = if listed.insert((kind, fit)) { &kinds[kind][..] } else { &kinds[kind][..1] };
-            for traffic in self.emissions(*nic, Some(ports[0])) {
-                for port in ports {
-                    self.hop(Some(*nic), Some(*port), traffic, Reach::Guessed);
-                }
-            }
-        }
-    }
-
-    /// How well a NIC would fare on a port. Greater is better.
-    fn fit(&mut self, nic: PortId, to: PortId) -> (bool, bool, Outcome, bool) {
-        let (from, port) = (self.network.port(nic), self.network.port(to));
-        let regime = self.flow.fabric_of(nic).map_or(Regime::Lossy, |fabric| fabric.regime);
-        let emitted = self.emit(nic, Some(to));
-        let mut each = |(stream, ..): (Stream, MarkingStep, Sender)| {
-            let crossing = cross(Some(from), Some(port), stream, regime, &mut self.flow.candidates);
-            let limits = [port.mtu.get(), crossing.class.and_then(|class| port.class(class)?.mtu?.get())];
-            let fits = stream
-                .size
-                .is_none_or(|size| limits.into_iter().flatten().all(|limit| size.packet(stream.family) <= limit));
-            (
-                fits && crossing.outcome >= Outcome::Silenced,
-                !stream.is_lost(),
-                crossing.outcome,
-                from.mtu.get() <= port.mtu.get(),
-            )
-        };
-        emitted.into_iter().map(&mut each).min().unwrap_or((true, true, Outcome::Unproven, true))
-    }
-
-    fn spread(&mut self, graph: &Graph, layer: Layer, local: &[Vec<Traffic>]) {
-        let is_wanted = |(stream, _): &&Traffic| stream.bridged_only == (layer == Layer::Bridged);
-        let has_traffic =
-            |id: &DeviceId| graph.is_edge[id.index()] && local[id.index()].iter().any(|traffic| is_wanted(&traffic));
-        let sources: Vec<DeviceId> = self.network.site.device_ids().filter(has_traffic).collect();
-        if sources.is_empty() {
-            return;
-        }
-        let mut crossed: Vec<Vec<(Stream, Arrivals)>> = vec![Vec::new(); local.len()];
-        let mut onward = vec![0_u64; local.len()];
-        let mut here: Vec<Vec<(Traffic, u64)>> = vec![Vec::new(); local.len()];
-        let mut there = here.clone();
-        for batch in sources.chunks(u64::BITS as usize) {
-            let levels = graph.shortest_paths(batch, layer, &graph.is_edge);
-            for (bit, source) in batch.iter().enumerate() {
-                here[source.index()] =
-                    local[source.index()].iter().filter(is_wanted).map(|traffic| (*traffic, 1 << bit)).collect();
-            }
-            for (distance, level) in levels.iter().enumerate() {
-                let beyond = levels.get(distance + 1).map_or(&[][..], Vec::as_slice);
-                beyond.iter().for_each(|(device, bits)| onward[device.index()] = *bits);
-                for device in level.iter().map(|(device, _)| device.index()) {
-                    let lines = &graph.neighbours[device];
-                    for (traffic, bits) in std::mem::take(&mut here[device]).into_iter().filter(|_| !beyond.is_empty())
-                    {
-                        let known = &mut crossed[device];
-                        let position = known.iter().position(|(stream, _)| *stream == traffic.0).unwrap_or(known.len());
-                        known.resize_with(known.len().max(position + 1), || (traffic.0, vec![None; lines.len()]));
-                        for (line, result) in lines.iter().zip(&mut known[position].1) {
-                            let bits = bits & onward[line.to.index()];
-                            if bits != 0 && line.serves(layer) {
-                                let result = result.get_or_insert_with(|| self.forward(line, traffic));
-                                result.iter().for_each(|traffic| merge(&mut there[line.to.index()], *traffic, bits));
-                            }
-                        }
-                    }
-                }
-                beyond.iter().for_each(|(device, _)| onward[device.index()] = 0);
-                std::mem::swap(&mut here, &mut there);
-            }
-        }
+    /// The line at a hop's receiver that changes the marking, if one does.
+    fn rewrite_on(&self, hop: &Hop) -> Option<Rewrite> {
+        let (port, before) = hop.to.zip(hop.crossing.packet).filter(|_| hop.crossing.next.rewritten)?;
+        let entry = hop.entry(self.network)?;
+        let effects = entry.effects.as_ref()?;
+        let new_dscp = effects.dscp.filter(|(dscp, _)| *dscp != before.dscp).map(|(_, at)| at);
+        let new_pcp = effects.pcp.filter(|(pcp, _)| Some(*pcp) != before.pcp).map(|(_, at)| at);
+        Some(Rewrite { port, entry: entry.name, before, at: new_dscp.or(new_pcp)? })
     }
 
     /// Sends traffic over every cable to one neighbour. Gives the distinct streams that arrive.
     pub fn forward(&mut self, line: &Trunkline, traffic: Traffic) -> Vec<Traffic> {
         let mut arrived = Vec::new();
-        for [from, to] in
-            line.cables.iter().copied().filter(|cable| self.can_enter(traffic.0, *cable)).collect::<Vec<_>>()
-        {
-            let ports = [from, to].map(|end| self.network.port(end));
-            let is_plain = ports.iter().all(|port| !port.pfc.is(Pfc::On) && port.lacks_classifier())
-                && !ports.iter().all(|port| port.uses_link_pause());
-            let expects_pfc = self.flow.fabric_of(from).is_some_and(|fabric| fabric.regime == Regime::Pfc);
-            let was_carrying = self.flow.roles[from].carries || self.flow.roles[to].carries;
-            if is_plain && expects_pfc && !was_carrying && !self.network.site.config.intent.is_lossless() {
+        for [from, to] in line.cables.iter().copied() {
+            if !self.can_enter(traffic.0, [from, to]) {
+                continue;
+            }
+            if self.is_plain([from, to]) {
                 self.hop(Some(from), Some(to), traffic, Reach::Plain);
                 continue;
             }
@@ -278,6 +171,16 @@ impl<'a> Walker<'a> {
         }
         arrived.iter().for_each(|traffic| insert(&mut self.present[line.to.index()], *traffic));
         arrived
+    }
+
+    /// A link in a PFC fabric that nothing sets up, or declares, for RoCE.
+    fn is_plain(&self, ends: [PortId; 2]) -> bool {
+        let ports = ends.map(|end| self.network.port(end));
+        let has_no_qos = ports.iter().all(|port| !port.pfc.is(Pfc::On) && port.lacks_classifier());
+        let has_link_pause = ports.iter().all(|port| port.uses_link_pause());
+        let is_meant =
+            self.network.site.config.intent.is_lossless() || ends.iter().any(|end| self.flow.roles[*end].carries);
+        has_no_qos && !has_link_pause && !is_meant && self.flow.regime_at(ends[0]) == Regime::Pfc
     }
 
     /// Traffic that crosses a peer-link is not checked there. It is followed further only if the
@@ -300,9 +203,12 @@ impl<'a> Walker<'a> {
 
     /// Everything that reaches an edge switch may leave by any of its edge ports.
     fn deliver(&mut self) {
-        for (id, _) in self.network.site.ports() {
-            for position in 0..if self.flow.roles[id].edge { self.present[id.device.index()].len() } else { 0 } {
-                self.leave(id, self.present[id.device.index()][position]);
+        for device in self.network.site.device_ids() {
+            let present = self.present[device.index()].clone();
+            for (id, _) in self.network.site.ports_of(device) {
+                if self.flow.roles[id].edge {
+                    present.iter().for_each(|traffic| self.leave(id, *traffic));
+                }
             }
         }
     }
@@ -333,27 +239,12 @@ impl<'a> Walker<'a> {
 
     fn find_cut_off(&mut self, graph: &Graph, local: &[Vec<Traffic>]) {
         let edges = || self.network.site.device_ids().filter(|id| graph.is_edge[id.index()]);
-        let is_all_bridged = edges()
-            .flat_map(|id| &local[id.index()])
-            .filter(|(stream, _)| !stream.is_lost())
-            .all(|(stream, _)| stream.bridged_only);
-        let component = graph.components(
-            if is_all_bridged && edges().any(|id| local[id.index()].iter().any(|(stream, _)| !stream.is_lost())) {
-                Layer::Bridged
-            } else {
-                Layer::Any
-            },
-        );
+        let mut live = edges().flat_map(|id| &local[id.index()]).filter(|(stream, _)| !stream.is_lost()).peekable();
+        let is_all_bridged = live.peek().is_some() && live.all(|(stream, _)| stream.bridged_only);
+        let component = graph.components(if is_all_bridged { Layer::Bridged } else { Layer::Any });
         let first = edges().next().map(|id| component[id.index()]);
         if edges().any(|id| Some(component[id.index()]) != first) {
             self.flow.cut_off = edges().collect();
         }
-    }
-}
-
-fn merge(streams: &mut Vec<(Traffic, u64)>, traffic: Traffic, bits: u64) {
-    match streams.iter_mut().find(|((stream, _), _)| *stream == traffic.0) {
-        Some((_, known)) => *known |= bits,
-        None => streams.push((traffic, bits)),
     }
 }

@@ -1,0 +1,161 @@
+//! Hops whose receiver puts RoCE in a class that it never pauses.
+
+use super::lossless::{Blame, Failure};
+use super::{Checker, fault};
+use crate::flow::{Hop, Outcome, Reach};
+use crate::model::*;
+use crate::rules::Rule;
+
+fn first_lossless(port: &Port) -> Option<(ClassId, &Class)> {
+    let (id, class) = (0..).zip(port.classes.iter()).find(|(_, class)| class.is_lossless())?;
+    Some((ClassId::new(id)?, class))
+}
+
+impl Failure<'_> {
+    /// Maps the packet's DSCP to a class, if it is sure to have one.
+    fn map_to(&self, class: Option<ClassId>) -> Option<Remedy> {
+        let is_sure = self.packet.dscp != Dscp::ZERO && !self.hop.stream.marking_assumed;
+        class.filter(|_| is_sure).map(|class| Remedy::MapDscp { dscp: self.packet.dscp, class })
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn cos_lost(&self, failure: &Failure<'_>) -> Option<Blame> {
+        let receiver = failure.receiver;
+        let far_untagged = failure.hop.from.and_then(|from| Some((from, self.port(from).untagged()?)));
+        let untagged = receiver
+            .untagged()
+            .or(far_untagged.map(|(_, at)| at))
+            .or_else(|| self.port(self.flow.sender(failure.hop.sender).port).untagged());
+        let (trusts, untagged) = (receiver.protecting_line()?, untagged.map(|at| at.says("no tag here, so no PCP")));
+        let message = "This port classifies by PCP alone, but RoCE reaches it without one, so RoCE joins the default queue and is dropped under load.";
+        // A host that sets no DSCP can be classified only by a tag, so the missing tag is its fault.
+        if let Some((host, _)) = far_untagged
+            && !self.network.is_switch(host)
+            && failure.packet.dscp == Dscp::ZERO
+            && receiver.untagged().is_none()
+        {
+            let message = "This host sends RoCE without a VLAN tag, so it has no PCP for the switch to classify by, and is dropped under load.";
+            return Some((host, fault(Rule::TrustMismatch, "untagged", message, untagged?).citing([trusts])));
+        }
+        let remedy =
+            if receiver.nic.is_some() { Some(Remedy::TrustDscp) } else { failure.map_to(receiver.lossless_class()) };
+        let notice = fault(Rule::TrustMismatch, receiver.classifier()?.name, message, trusts)
+            .citing(untagged)
+            .citing(self.sent_line(failure));
+        Some((failure.to, notice.fixed_by(remedy).certain(self.is_known_to_carry(failure))))
+    }
+
+    pub(super) fn unmatched(&self, failure: &Failure<'_>) -> Option<Blame> {
+        let (receiver, packet) = (failure.receiver, failure.packet);
+        let classifier = receiver.classifier()?;
+        let matched = receiver
+            .protecting_line()
+            .or(classifier.entries.first().map(|entry| entry.at.says(text!("does not match {packet}"))));
+        let matched = matched.unwrap_or(classifier.at.says(text!("has no class for {packet}")));
+        let message = text!(
+            "RoCE arrives with {packet}, which matches no class, so it joins the default queue and is dropped under load."
+        );
+        let upstream = self
+            .harmful_rewrite(failure, Rule::MarkingUnmatched, matched)
+            .or_else(|| self.odd_source(failure, Rule::MarkingUnmatched, message, matched));
+        if upstream.is_some() {
+            return upstream;
+        }
+        let remedy = failure.map_to(receiver.lossless_class().or(first_lossless(receiver).map(|(id, _)| id)));
+        let is_evident = !failure.hop.stream.marking_assumed || self.is_known_to_carry(failure);
+        let notice = fault(Rule::MarkingUnmatched, classifier.name, message, matched).citing(self.sent_line(failure));
+        Some((failure.to, notice.fixed_by(remedy).certain(is_evident)))
+    }
+
+    pub(super) fn class_lossy(&self, failure: &Failure<'_>) -> Option<Blame> {
+        let (receiver, packet, entry) = (failure.receiver, failure.packet, failure.entry?);
+        let (id, picked_at) = entry.class.known()?;
+        let class = receiver.class(id)?;
+        let picks = picked_at.says(text!("puts {packet} in class {id}"));
+        let lossy = class.pauses.origin()?.says(text!("class {id} is never paused"));
+        if let Some(rewrite) = self.harmful_rewrite(failure, Rule::ClassNotLossless, picks) {
+            return Some(rewrite);
+        }
+        let message = text!(
+            "RoCE ({packet}) is put in a class that is never paused, so it is dropped when that class's buffer fills."
+        );
+        let lossless = first_lossless(receiver);
+        let priority = self.flow.fabric_of(failure.to).and_then(|fabric| fabric.usual_priority(self.intent));
+        // The queue that marks with ECN shows which class the switch's author meant for RoCE.
+        let was_meant = receiver.queue(id).is_some_and(Queue::marks) && receiver.lossless_class().is_none();
+        let notice = match lossless.filter(|_| !was_meant) {
+            Some((right, right_class)) => {
+                let only_roce = entry.takes.dscps.iter().count() == 1 || receiver.lossless_class().is_none();
+                let remedy = if only_roce {
+                    Remedy::MoveEntry { entry: entry.name, class: right }
+                } else {
+                    Remedy::MapDscp { dscp: packet.dscp, class: right }
+                };
+                let others = [
+                    Some(entry.at.says(text!("matches {packet}"))),
+                    right_class.pauses.origin().map(|at| at.says(text!("class {right} is the lossless one"))),
+                ];
+                fault(Rule::ClassNotLossless, text!("{}/{}", receiver.classifier()?.name, entry.name), message, picks)
+                    .citing(others.into_iter().flatten())
+                    .fixed_by(remedy)
+            }
+            None => fault(Rule::ClassNotLossless, class.handle.cause(), message, lossy)
+                .citing([picks])
+                .fixed_by(priority.map(|priority| Remedy::PausePriority { class: id, priority })),
+        };
+        let is_evident = !failure.hop.stream.marking_assumed
+            || self.is_known_to_carry(failure)
+            || lossless.is_some() && receiver.queues.iter().any(Queue::marks);
+        Some((failure.to, notice.citing(self.sent_line(failure)).certain(is_evident)))
+    }
+
+    /// A NIC that has PFC, but not on the priority that it gives this packet.
+    pub(super) fn lossy_priority(&self, failure: &Failure<'_>) -> Option<Blame> {
+        let (receiver, packet, rule) = (failure.receiver, failure.packet, Rule::PfcPriorityMismatch);
+        let class = failure.hop.crossing.class.filter(|class| !receiver.is_lossless(*class))?;
+        let maps = failure.entry?.at.says(text!("puts {packet} on priority {class}"));
+        let message = text!(
+            "RoCE arrives with {packet}, which the receiving NIC puts on priority {class}, where it has no PFC, so it is dropped under load."
+        );
+        self.harmful_rewrite(failure, rule, maps).or_else(|| self.odd_source(failure, rule, message, maps)).or_else(
+            || {
+                let paused = receiver.paused_priorities().get().and_then(PrioritySet::first);
+                let notice =
+                    fault(rule, "priority", message, maps).citing(receiver.pfc_line()).citing(self.sent_line(failure));
+                Some((failure.to, notice.fixed_by(failure.map_to(paused.map(ClassId::from)))))
+            },
+        )
+    }
+
+    /// Traffic is classified again as it leaves a tunnel. That rests on one vendor's practice, so it only warns.
+    pub(super) fn tunnel_exits(&mut self) {
+        let arrivals = self.flow.hops.iter().filter(|hop| {
+            hop.stream.tunnelled && hop.reach == Reach::Certain && hop.crossing.outcome == Outcome::Lossless
+        });
+        for hop in arrivals {
+            if let Some(notice) = self.tunnel_exit(hop) {
+                self.record(hop.to.map(|to| to.device), None, None, notice.certain(false));
+            }
+        }
+    }
+
+    fn tunnel_exit(&self, hop: &Hop) -> Option<Notice> {
+        let to = hop.to.filter(|_| hop.from.is_some_and(|from| self.network.is_switch(from)))?;
+        let (port, packet) = (self.port(to), hop.crossing.packet?);
+        let vtep = self.network.device(to.device).vtep.as_ref().filter(|_| port.is_routed())?;
+        let header = Header { dscp: packet.dscp, pcp: Priority::ZERO, family: hop.stream.family, is_roce: true };
+        let rule = match vtep.classifier.value()? {
+            None => Rule::ClassifierMissing,
+            Some(classifier) => {
+                let class = port.class(classifier.classify(header).class()?)?;
+                class.pauses.is(PrioritySet::EMPTY).then_some(Rule::ClassNotLossless)?
+            }
+        };
+        let message = text!(
+            "Nothing puts {packet} in a lossless class as it leaves the VXLAN tunnel, so RoCE may reach its host through the default queue."
+        );
+        let remedy = port.classifier().map(|found| Remedy::AttachTunnelClassifier(found.name));
+        Some(fault(rule, "tunnel", message, vtep.classifier.origin()?.says("the tunnel's end")).fixed_by(remedy))
+    }
+}
