@@ -2,6 +2,7 @@
 
 mod agreement;
 mod finding;
+mod health;
 mod policy;
 mod verdict;
 
@@ -48,12 +49,15 @@ pub struct DeviceSummary {
     pub name: Text,
     pub platform: Platform,
     pub files: Vec<Text>,
+    pub verdict: Verdict,
+    pub has_edge_port: bool,
 }
 
 pub struct LinkSummary {
     pub site: Text,
     pub ends: [End; 2],
     pub source: LinkSource,
+    pub verdict: Verdict,
 }
 
 /// What every output format is made from.
@@ -175,11 +179,14 @@ impl Report {
             }
         }
         self.unverified.extend(analysis.unverified(selection));
-        self.devices.extend(site.devices.iter().map(|device| DeviceSummary {
+        let health = health::Health::new(analysis);
+        self.devices.extend(site.device_ids().zip(&site.devices).map(|(id, device)| DeviceSummary {
             site: site.name,
             name: device.name,
             platform: device.platform,
             files: device.files.clone(),
+            verdict: health.device(id),
+            has_edge_port: site.ports_of(id).any(|(port, _)| analysis.flow.roles[port].edge),
         }));
         let mut links: Vec<_> = analysis.network.links.iter().map(|link| (link.ends, link.source)).collect();
         links.iter_mut().for_each(|(ends, _)| ends.sort_by_key(|end| (!analysis.network.is_switch(*end), *end)));
@@ -188,6 +195,7 @@ impl Report {
             site: site.name,
             ends: ends.map(|end| analysis.end(end)),
             source,
+            verdict: health.link(ends),
         }));
     }
 }

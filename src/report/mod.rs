@@ -1,9 +1,18 @@
 //! One file for each output format.
 
 mod concise;
+mod detail;
 pub mod explain;
+mod github;
+mod gitlab;
+mod html;
 mod human;
 mod json;
+mod junit;
+mod markdown;
+mod markup;
+mod repository;
+mod sarif;
 pub mod show;
 mod snippet;
 mod style;
@@ -32,6 +41,18 @@ pub enum Format {
     Concise,
     /// Everything, in a stable schema
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations in GitHub Actions
+    Github,
+    /// GitLab Code Quality
+    Gitlab,
+    /// JUnit XML
+    Junit,
+    /// A pull-request comment
+    Markdown,
+    /// One self-contained page, with a picture of the fabric
+    Html,
 }
 
 pub fn write(report: &Report, format: Format, style: Style, out: &mut dyn Write) -> io::Result<()> {
@@ -39,6 +60,12 @@ pub fn write(report: &Report, format: Format, style: Style, out: &mut dyn Write)
         Format::Human => human::write(report, style, out),
         Format::Concise => concise::write(report, style, out),
         Format::Json => json::write(report, out),
+        Format::Sarif => sarif::write(report, out),
+        Format::Github => github::write(report, out),
+        Format::Gitlab => gitlab::write(report, out),
+        Format::Junit => junit::write(report, out),
+        Format::Markdown => markdown::write(report, out),
+        Format::Html => html::write(report, out),
     }
 }
 

@@ -1,0 +1,30 @@
+//! GitLab's Code Quality report.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::repository::Repository;
+use crate::analysis::{Finding, Report};
+use crate::rules::Severity;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let repository = Repository::around_working_directory();
+    let issue = |(finding, fingerprint): (&Finding, String)| {
+        let at = finding.locations().first().map(|location| location.origin).unwrap_or_default();
+        json!({
+            "check_name": finding.rule,
+            "description": format!("{}: {}", finding.rule, finding.sentence_in(report)),
+            "fingerprint": fingerprint,
+            "severity": match finding.severity() {
+                Severity::Error => "critical",
+                Severity::Warning => "minor",
+                Severity::Note => "info",
+            },
+            "location": { "path": repository.path(&at.path), "lines": { "begin": at.line.max(1) } },
+        })
+    };
+    let issues: Vec<_> = report.findings.iter().zip(repository.fingerprints(&report.findings)).map(issue).collect();
+    serde_json::to_writer_pretty(&mut *out, &issues)?;
+    writeln!(out)
+}

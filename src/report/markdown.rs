@@ -1,0 +1,123 @@
+//! A pull-request comment.
+
+use std::io::{self, Write};
+
+use super::capped;
+use super::detail::{Detail, NOT_SHOWN_BY_CONFIGS};
+use crate::analysis::{Finding, Report, Verdict};
+use crate::model::clip;
+
+/// GitHub refuses a comment of more than 65,536 characters. The findings and at most five lists stay below that.
+const FINDINGS_BYTES: usize = 38_000;
+const LIST_BYTES: usize = 4_000;
+const LONGEST_FIX_BYTES: usize = 4_000;
+const LONGEST_SENTENCE: usize = 800;
+
+/// More backticks than any run of them in the text.
+fn fence(text: &str, fewest: usize) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    "`".repeat(fewest.max(longest + 1))
+}
+
+fn code(text: &str) -> String {
+    let (fence, pad) = (fence(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+fn block(text: &str) -> String {
+    let fence = fence(text, 3);
+    format!("{fence}text\n{text}\n{fence}\n\n")
+}
+
+fn word(word: &str) -> String {
+    let rest = word.trim_start_matches('(');
+    let core = rest.trim_end_matches(['.', ',', ';', ':', ')']);
+    let is_plain = core.chars().all(|character| character.is_alphanumeric() || "-/'.,%=".contains(character));
+    if is_plain && !core.to_ascii_lowercase().contains("www.") {
+        return word.to_owned();
+    }
+    format!("{}{}{}", &word[..word.len() - rest.len()], code(core), &rest[core.len()..])
+}
+
+/// Text that must not start a line. A word that could be markup becomes code, because a backslash
+/// does not stop a code host from acting on `@name`, `#1` or an address.
+fn prose(text: &str) -> String {
+    let text = clip(text, LONGEST_SENTENCE);
+    let (mut words, mut rest) = (Vec::new(), text.as_str());
+    while !rest.is_empty() {
+        let quoted =
+            rest.strip_prefix('`').and_then(|inner| inner.split_once('`')).filter(|(inner, _)| !inner.is_empty());
+        let (quote, unquoted) = quoted.unwrap_or(("", rest));
+        let (next, after) = unquoted.split_once(' ').unwrap_or((unquoted, ""));
+        if quoted.is_some() && next.chars().all(|character| ".,;:)".contains(character)) {
+            words.push(code(quote) + next);
+            rest = after;
+        } else {
+            let (next, after) = rest.split_once(' ').unwrap_or((rest, ""));
+            words.push(word(next));
+            rest = after;
+        }
+    }
+    words.join(" ")
+}
+
+fn finding(finding: &Finding, report: &Report) -> String {
+    let detail = Detail::of(finding);
+    let mut text = format!(
+        "**{}** `{}`: {}\n\n{}",
+        finding.severity(),
+        finding.rule,
+        prose(&finding.sentence_in(report)),
+        block(&detail.plain_lines())
+    );
+    if detail.fixes.is_empty() {
+        text += &format!("Fix: {}\n\n", prose(&detail.advice));
+    }
+    for fix in &detail.fixes {
+        // Half a fix could do harm, so a long one is left out whole.
+        text += &if fix.commands.len() > LONGEST_FIX_BYTES {
+            format!("{}: too long to show here; `--format json` has it.\n\n", prose(&fix.heading))
+        } else {
+            format!("{}:\n\n{}", prose(&fix.heading), block(&fix.commands))
+        };
+    }
+    text + &detail.more_fixes.map(|more| more + "\n\n").unwrap_or_default()
+}
+
+/// A heading, the items that fit in `room` bytes, and the number of those that do not.
+fn section(heading: &str, items: impl ExactSizeIterator<Item = String>, room: usize) -> String {
+    let (mut left, mut body) = (items.len(), String::new());
+    if left == 0 {
+        return body;
+    }
+    for item in items {
+        if body.len() + item.len() > room {
+            break;
+        }
+        body += &item;
+        left -= 1;
+    }
+    let more =
+        if left > 0 { format!("{left} more do not fit here; `--format html` shows more.\n\n") } else { String::new() };
+    format!("### {heading}\n\n{}\n\n{more}", body.trim_end())
+}
+
+/// Each item is a few words of our own, and a sentence.
+fn list(heading: &str, items: impl ExactSizeIterator<Item = (String, String)>) -> String {
+    section(heading, items.map(|(lead, sentence)| format!("- {lead}: {}\n", prose(&sentence))), LIST_BYTES)
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut text = format!("## rocelint: {}\n\n", report.verdict);
+    text += &format!("**{}**: {}.\n\n", report.tally(), report.verdict.meaning());
+    let (shown, more) = capped(&report.findings);
+    text += &section("Findings", shown.into_iter().map(|shown| finding(shown, report)), FINDINGS_BYTES);
+    text.extend(more.into_iter().map(|line| line + "\n\n"));
+    let gaps = report.unverified.iter().map(|gap| (format!("**{}**", gap.topic.name()), gap.sentence_in(report)));
+    text += &list("Unverified", gaps);
+    text += &format!("Checked: {}.", prose(&report.checked().join("; ")));
+    if report.verdict != Verdict::NoRoce {
+        text += &format!(" {NOT_SHOWN_BY_CONFIGS}");
+    }
+    writeln!(out, "{text}")
+}
