@@ -10,6 +10,7 @@ mod input;
 mod model;
 mod platform;
 mod report;
+mod review;
 mod rules;
 mod site;
 mod topology;

@@ -118,6 +118,7 @@ rules! {
     SitePolicy = "site-policy",
     LinkConflict = "link-conflict",
     DuplicateDevice = "duplicate-device",
+    CoverageLost = "coverage-lost",
     UnreadLine = "unread-line",
     UnusedConfig = "unused-config",
 }

@@ -17,6 +17,7 @@ pub use verdict::Verdict;
 use crate::checks::{self, Gap, Record};
 use crate::flow::Flow;
 use crate::model::{Platform, Text, Topic, natural_order, text};
+use crate::review::Review;
 use crate::site::{Selection, Site};
 use crate::topology::{DeviceId, LinkSource, Network, PortId};
 
@@ -72,6 +73,8 @@ pub struct Report {
     pub agreement: Agreement,
     pub devices: Vec<DeviceSummary>,
     pub links: Vec<LinkSummary>,
+    /// Present for `diff`, whose findings are only the new ones.
+    pub review: Option<Review>,
 }
 
 impl Analysis {
@@ -139,6 +142,11 @@ impl Analysis {
 
 impl Report {
     pub fn new(analyses: &[Analysis], selection: &Selection) -> Self {
+        Self::with_extra_findings(analyses, selection, Vec::new())
+    }
+
+    /// `extra` findings come from outside the checks, and are subject to `rocelint.toml` like any other.
+    pub fn with_extra_findings(analyses: &[Analysis], selection: &Selection, extra: Vec<Finding>) -> Self {
         let mut report = Self {
             verdict: Verdict::NoRoce,
             fabrics: Vec::new(),
@@ -148,9 +156,10 @@ impl Report {
             agreement: Agreement::new(analyses),
             devices: Vec::new(),
             links: Vec::new(),
+            review: None,
         };
         analyses.iter().for_each(|analysis| report.add_site(analysis, selection));
-        let (mut findings, excused) = policy::findings(analyses);
+        let (mut findings, excused) = policy::findings(analyses, extra);
         findings.retain(|finding| finding.locations().iter().any(|location| selection.includes(location.origin.path)));
         findings.sort_by(|left, right| {
             let rank = |finding: &Finding| (std::cmp::Reverse(finding.severity()), finding.site, finding.rule);

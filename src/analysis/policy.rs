@@ -12,13 +12,14 @@ use crate::platform::commands;
 use crate::rules::{Rule, Severity};
 
 /// The findings, and how many more were excused.
-pub fn findings(analyses: &[Analysis]) -> (Vec<Finding>, usize) {
+pub fn findings(analyses: &[Analysis], mut extra: Vec<Finding>) -> (Vec<Finding>, usize) {
     let mut findings = Vec::new();
     let mut used_ignores: FxHashSet<Origin> = FxHashSet::default();
     let mut excused = 0;
     for analysis in analyses {
         let config = &analysis.network.site.config;
-        for mut finding in group(analysis) {
+        let own_extra = extra.extract_if(.., |finding| finding.site == analysis.network.site.name);
+        for mut finding in group(analysis).into_iter().chain(own_extra) {
             let rule = finding.rule;
             finding.cases.retain(|case| {
                 let matching: Vec<Origin> = config
@@ -35,6 +36,7 @@ pub fn findings(analyses: &[Analysis]) -> (Vec<Finding>, usize) {
             findings.extend(kept);
         }
     }
+    findings.extend(extra);
     // Sites that were split off share their parent's config, and an entry need match in only one of them.
     for sites in analyses.chunk_by(|left, right| Arc::ptr_eq(&left.network.site.config, &right.network.site.config)) {
         let config = &sites[0].network.site.config;
@@ -107,8 +109,9 @@ fn case(analysis: &Analysis, record: &Record) -> Case {
 fn unused_entries<'a>(sites: &'a [Analysis], used_ignores: &'a FxHashSet<Origin>) -> impl Iterator<Item = Finding> {
     let config = &sites[0].network.site.config;
     let devices = || sites.iter().flat_map(|analysis| &analysis.network.site.devices);
-    let ignores =
-        config.ignores.iter().filter(|ignore| !used_ignores.contains(&ignore.at) && ignore.rule != Rule::UnusedConfig);
+    let ignores = config.ignores.iter().filter(|ignore| {
+        !used_ignores.contains(&ignore.at) && !matches!(ignore.rule, Rule::UnusedConfig | Rule::CoverageLost)
+    });
     let ignores = ignores.map(|ignore| (ignore.at, "[[ignore]]", "excuses no finding, and would hide a new one"));
     let unmatched: Vec<FxHashSet<Origin>> =
         sites.iter().map(|analysis| analysis.network.unmatched_links.iter().map(|link| link.at).collect()).collect();

@@ -3,17 +3,25 @@
 use clap::{Args, ValueEnum};
 
 use super::Status;
-use super::load::InputOptions;
+use super::load::{self, InputOptions};
 use super::output::OutputOptions;
 use crate::analysis::{Report, Verdict};
 use crate::error::Result;
+use crate::input::Tree;
 use crate::report::{self, Format};
 use crate::rules::Severity;
+use crate::site;
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     input: InputOptions,
+    /// Read git's index, and not the work tree
+    #[arg(long, conflicts_with = "rev")]
+    staged: bool,
+    /// Read a git commit, and not the work tree. This works in a bare repository too
+    #[arg(long, value_name = "REV")]
+    rev: Option<String>,
     #[command(flatten)]
     report: ReportOptions,
 }
@@ -40,6 +48,10 @@ enum FailOn {
 }
 
 impl ReportOptions {
+    pub fn is_for_people(&self) -> bool {
+        matches!(self.format, Format::Human | Format::Concise)
+    }
+
     pub fn finish(&self, report: &Report, output: &OutputOptions) -> Result<Status> {
         output.write(|style, out| report::write(report, self.format, style, out))?;
         let lowest = match self.fail_on {
@@ -58,10 +70,14 @@ impl ReportOptions {
 }
 
 pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
-    let loaded = arguments.input.load(output)?;
+    let request = arguments.input.request()?;
+    let tree = match &arguments.rev {
+        Some(revision) => Tree::revision(request.repository()?, revision)?,
+        None => request.tree(arguments.staged)?,
+    };
+    let loaded = load::analyse(site::gather(&request, &tree)?, output)?;
     let report = Report::new(&loaded.analyses, &loaded.selection);
     let status = arguments.report.finish(&report, output);
-    // The process is about to end, and freeing a large fabric piece by piece takes longer than checking it.
-    std::mem::forget((loaded, report));
+    super::abandon((loaded, report));
     status
 }

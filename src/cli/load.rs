@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::output::OutputOptions;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
+use crate::input::Tree;
 use crate::site::{self, Inputs, ParsedFile, Request, Selection};
 
 #[derive(Args)]
@@ -29,11 +30,11 @@ impl InputOptions {
     pub fn request(&self) -> Result<Request> {
         let working_directory =
             std::env::current_dir().map_err(|cause| Error::in_file("the working directory", cause))?;
-        Ok(Request { working_directory, paths: self.paths.clone(), config: self.config.clone() })
+        Ok(Request { working_directory, paths: self.paths.clone(), config: self.config.clone(), absent: Vec::new() })
     }
 
     pub fn load(&self, output: &OutputOptions) -> Result<Loaded> {
-        analyse(site::gather(&self.request()?)?, output)
+        analyse(site::gather(&self.request()?, &Tree::Disk)?, output)
     }
 }
 
@@ -59,7 +60,7 @@ pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFil
 
 pub fn analyse(mut inputs: Inputs, output: &OutputOptions) -> Result<Loaded> {
     let files = read(&mut inputs, output)?;
-    let sites = site::assemble(&inputs, files)?;
+    let sites = site::assemble(&inputs, files, &[])?;
     if sites.iter().all(|site| site.devices.is_empty() && !site.unsupported.iter().any(|device| device.requested)) {
         return Err(nothing_recognised(&inputs));
     }

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod check;
+mod diff;
 mod explain;
 mod load;
 mod output;
@@ -34,6 +35,8 @@ struct Arguments {
 enum Command {
     /// Follow RoCE across every link, and report where it stops being lossless
     Check(check::Arguments),
+    /// Review a change: report only what it breaks, fixes and alters
+    Diff(diff::Arguments),
     /// Tabulate every hop between two devices, both ways, with commands to test the path
     Trace(trace::Arguments),
     /// Print what was understood: devices, ports, links, and each value's origin
@@ -57,10 +60,16 @@ enum Status {
     Failed,
 }
 
+/// The process is about to end, and freeing a large fabric piece by piece takes longer than checking it.
+fn abandon<T>(results: T) {
+    std::mem::forget(results);
+}
+
 pub fn run() -> ExitCode {
     let Arguments { command, output } = Arguments::parse();
     let result = match command {
         Command::Check(arguments) => check::run(&arguments, &output),
+        Command::Diff(arguments) => diff::run(&arguments, &output),
         Command::Trace(arguments) => trace::run(&arguments, &output),
         Command::Show(arguments) => show::run(&arguments, &output),
         Command::Explain(arguments) => explain::run(&arguments, &output),

@@ -3,14 +3,18 @@
 mod clean;
 mod decode;
 mod document;
+mod git;
 mod memo;
 mod prompt;
 mod source;
+mod tree;
 mod walk;
 
 pub use decode::decode;
 pub use document::{Document, Line, Section};
+pub use git::Repository;
 pub use memo::Memo;
 pub use prompt::Shell;
 pub use source::{DETECTION_BYTES, MAX_FILE_BYTES, Skipped, Source, display_path};
-pub use walk::{CONFIG_NAME, Listing, walk};
+pub use tree::{Kind, Tree};
+pub use walk::{CONFIG_NAME, EXCLUDED, Listing};

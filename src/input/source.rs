@@ -23,8 +23,8 @@ pub struct Source {
     pub content: Option<Arc<[u8]>>,
     /// Named on the command line.
     pub requested: bool,
-    /// In a folder that was named on the command line although the site excludes it.
-    pub exempt: bool,
+    /// Where the file really is, if `location` is that of the file it stands for.
+    pub stored_at: Option<PathBuf>,
 }
 
 /// A file that was not read, for `--verbose`.
@@ -36,7 +36,7 @@ pub struct Skipped {
 
 impl Source {
     pub fn on_disk(location: PathBuf, working_directory: &Path, requested: bool) -> Self {
-        Self { path: display_path(&location, working_directory), location, content: None, requested, exempt: false }
+        Self { path: display_path(&location, working_directory), location, content: None, requested, stored_at: None }
     }
 
     pub fn from_stdin(working_directory: &Path) -> Result<Self> {
@@ -44,7 +44,7 @@ impl Source {
         let read = std::io::stdin().take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
         read.map_err(|cause| Error::in_file("stdin", cause))?;
         let location = working_directory.join("stdin");
-        Ok(Self { path: "stdin".into(), location, content: Some(bytes.into()), requested: true, exempt: false })
+        Ok(Self { path: "stdin".into(), location, content: Some(bytes.into()), requested: true, stored_at: None })
     }
 
     /// At most `limit` bytes from the start.
@@ -53,7 +53,7 @@ impl Source {
             return Ok(Cow::Borrowed(&content[..content.len().min(limit)]));
         }
         let read = || {
-            let file = File::open(&self.location)?;
+            let file = File::open(self.stored_at.as_ref().unwrap_or(&self.location))?;
             let size = usize::try_from(file.metadata()?.len()).unwrap_or(limit);
             let mut bytes = Vec::with_capacity(size.min(limit) + 1);
             file.take(limit as u64).read_to_end(&mut bytes).map(|_| bytes)

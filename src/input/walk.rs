@@ -9,6 +9,9 @@ use super::{Skipped, Source, display_path};
 use crate::error::{Error, Result};
 
 pub const CONFIG_NAME: &str = "rocelint.toml";
+pub const HIDDEN: &str = "hidden";
+pub const IGNORED: &str = "ignored by .gitignore";
+pub const EXCLUDED: &str = "excluded by rocelint.toml";
 
 #[derive(Debug, Default)]
 pub struct Listing {
@@ -55,11 +58,11 @@ pub fn walk(
         }
         let reason = match () {
             () if entry.depth() == 0 => None,
-            () if entry.file_name().as_encoded_bytes().starts_with(b".") => Some("hidden"),
+            () if is_hidden(path) => Some(HIDDEN),
             () if kind.is_symlink() => Some("a symbolic link"),
             () if !kind.is_dir() && !kind.is_file() => Some("not a regular file"),
-            () if is_ignored(&ignores, path, kind.is_dir()) => Some("ignored by .gitignore"),
-            () if is_excluded(path) => Some("excluded by rocelint.toml"),
+            () if is_ignored(&ignores, path, kind.is_dir()) => Some(IGNORED),
+            () if is_excluded(path) => Some(EXCLUDED),
             () => None,
         };
         if let Some(reason) = reason {
@@ -89,7 +92,16 @@ fn inherited_ignores(root: &Path) -> Vec<(PathBuf, Gitignore)> {
     found
 }
 
-fn is_ignored(ignores: &[(PathBuf, Gitignore)], path: &Path, is_folder: bool) -> bool {
-    let mut verdicts = ignores.iter().rev().map(|(_, patterns)| patterns.matched(path, is_folder));
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// The deepest `.gitignore` that has a word on a path decides.
+pub fn is_ignored(ignores: &[(PathBuf, Gitignore)], path: &Path, is_folder: bool) -> bool {
+    let mut verdicts = ignores
+        .iter()
+        .rev()
+        .filter(|(folder, _)| path.starts_with(folder) && path != folder)
+        .map(|(_, patterns)| patterns.matched(path, is_folder));
     verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
 }

@@ -81,20 +81,39 @@ pub fn read(document: &Document<'_>, declared: &dyn Fn(&str) -> Option<Platform>
     let is_only_a_config =
         (unsupported.is_some() || scripts.iter().any(nxos::Script::is_complete)) && !may_hold_host_output(document);
     let captures = if is_only_a_config { Vec::new() } else { linux::read(document, &banners) };
-    let switches = scripts.into_iter().filter(|_| unsupported.is_none()).map(|script| {
+    let switches = scripts.into_iter().filter(|_| unsupported.is_none()).map(Fragment::from);
+    Ok(Contents {
+        fragments: switches.chain(captures.into_iter().map(Fragment::from)).collect(),
+        cables: Vec::new(),
+        unsupported,
+    })
+}
+
+/// Reads a file as commands typed into a device of this platform.
+pub fn read_typed(document: &Document<'_>, platform: Platform) -> Vec<Fragment> {
+    match platform {
+        Platform::Nxos => nxos::read_typed(document).into_iter().map(Fragment::from).collect(),
+        Platform::Linux => linux::read(document, &[]).into_iter().map(Fragment::from).collect(),
+    }
+}
+
+impl From<nxos::Script> for Fragment {
+    fn from(script: nxos::Script) -> Self {
         let kind = match () {
             () if script.is_complete() => FragmentKind::CompleteConfig,
             () if script.has_config() => FragmentKind::Partial,
             () => FragmentKind::Status,
         };
-        Fragment { name: script.name, platform: Platform::Nxos, at: script.at, kind, content: Content::Nxos(script) }
-    });
-    let hosts = captures.into_iter().map(|capture| {
+        Self { name: script.name, platform: Platform::Nxos, at: script.at, kind, content: Content::Nxos(script) }
+    }
+}
+
+impl From<linux::Capture> for Fragment {
+    fn from(capture: linux::Capture) -> Self {
         let kind = if capture.first_line().is_some() { FragmentKind::Partial } else { FragmentKind::Jobs };
         let at = capture.first_line().or(capture.jobs.first().map(|job| job.at)).unwrap_or_default();
-        Fragment { name: capture.name, platform: Platform::Linux, at, kind, content: Content::Linux(capture) }
-    });
-    Ok(Contents { fragments: switches.chain(hosts).collect(), cables: Vec::new(), unsupported })
+        Self { name: capture.name, platform: Platform::Linux, at, kind, content: Content::Linux(capture) }
+    }
 }
 
 fn may_hold_host_output(document: &Document<'_>) -> bool {
@@ -111,9 +130,31 @@ pub struct Parts<'a> {
     pub name: Text,
     /// In the order of their paths, and all of one platform.
     pub fragments: Vec<Fragment>,
+    /// Commands that are run on top of all that.
+    pub typed: Vec<Fragment>,
     /// Job settings that cover every host of the site.
     pub site_jobs: &'a [Fragment],
     pub declared_complete: Option<bool>,
+}
+
+/// Fragments' contents, by platform.
+#[derive(Default)]
+struct Sorted {
+    nxos: Vec<nxos::Script>,
+    linux: Vec<linux::Capture>,
+}
+
+impl Sorted {
+    fn new(fragments: Vec<Fragment>) -> Self {
+        let mut sorted = Self::default();
+        for fragment in fragments {
+            match fragment.content {
+                Content::Nxos(script) => sorted.nxos.push(script),
+                Content::Linux(capture) => sorted.linux.push(capture),
+            }
+        }
+        sorted
+    }
 }
 
 /// `None` if there are no fragments.
@@ -123,23 +164,15 @@ pub fn build(parts: Parts<'_>) -> Result<Option<Device>> {
     let all = || parts.fragments.iter();
     let Some(main) = all().rfind(is_main).or(all().find(is_config)).or(all().next()) else { return Ok(None) };
     let mut device = Device::new(parts.name, main.platform, main.at);
-    device.files = all().map(|fragment| fragment.at.path).collect();
+    device.files = all().chain(&parts.typed).map(|fragment| fragment.at.path).collect();
     device.files.dedup();
-    let (mut scripts, mut captures) = (Vec::new(), Vec::new());
-    for fragment in parts.fragments {
-        match fragment.content {
-            Content::Nxos(script) => scripts.push(script),
-            Content::Linux(capture) => captures.push(capture),
-        }
-    }
+    let [own, typed] = [parts.fragments, parts.typed].map(Sorted::new);
     match device.platform {
-        Platform::Nxos => nxos::build(&mut device, &scripts, parts.declared_complete)?,
+        Platform::Nxos => nxos::build(&mut device, &own.nxos, &typed.nxos, parts.declared_complete)?,
         Platform::Linux => {
-            let jobs = parts.site_jobs.iter().filter_map(|fragment| match &fragment.content {
-                Content::Linux(capture) => Some(&capture.jobs),
-                _ => None,
-            });
-            linux::build(&mut device, &captures, &jobs.flatten().cloned().collect::<Vec<linux::Job>>(), &[]);
+            let site = Sorted::new(parts.site_jobs.to_vec());
+            let jobs: Vec<linux::Job> = site.linux.into_iter().flat_map(|capture| capture.jobs).collect();
+            linux::build(&mut device, &own.linux, &jobs, &typed.linux);
         }
     }
     device.ports.sort_by(|left, right| natural_order(&left.name, &right.name));

@@ -17,6 +17,11 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
     let (shown, more) = capped(&report.findings);
     shown.into_iter().try_for_each(|finding| writeln!(out, "{}", line(finding, style)))?;
     more.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    for (heading, lines) in report.review.iter().flat_map(|review| review.sections()) {
+        lines.iter().try_for_each(|line| {
+            writeln!(out, "{}: {line}", heading.split(' ').next().unwrap_or(heading).to_lowercase())
+        })?;
+    }
     for gap in &report.unverified {
         writeln!(
             out,

@@ -15,6 +15,7 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
         report.devices.iter().any(|device| Some(device.site) != report.devices.first().map(|first| first.site));
     shown.into_iter().try_for_each(|finding| write_finding(finding, has_sites, style, out))?;
     more.iter().try_for_each(|line| writeln!(out, "{line}\n"))?;
+    report.review.iter().try_for_each(|review| super::review::write(review, style, out))?;
     summary::write(report, style, out)
 }
 

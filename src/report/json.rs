@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::{self, Report, Verdict};
 use crate::model::{Platform, Text, Topic};
+use crate::review::{Change, ConfigChange};
 use crate::rules::{Rule, Severity};
 use crate::topology::LinkSource;
 
@@ -20,6 +21,15 @@ struct Root<'r> {
     unverified: Vec<Unverified<'r>>,
     devices: Vec<Device<'r>>,
     links: Vec<Link>,
+    #[serde(flatten)]
+    review: Option<Review<'r>>,
+}
+
+#[derive(Serialize)]
+struct Review<'r> {
+    resolved: Vec<Finding>,
+    changes: &'r [Change],
+    config_changes: &'r [ConfigChange],
 }
 
 #[derive(Serialize)]
@@ -146,6 +156,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             .iter()
             .map(|link| Link { site: link.site, a: link.ends[0].into(), b: link.ends[1].into(), source: link.source })
             .collect(),
+        review: report.review.as_ref().map(|review| Review {
+            resolved: review.resolved.iter().map(Finding::from).collect(),
+            changes: &review.changes,
+            config_changes: &review.config_changes,
+        }),
     };
     serde_json::to_writer_pretty(&mut *out, &root)?;
     writeln!(out)

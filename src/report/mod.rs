@@ -12,6 +12,7 @@ mod junit;
 mod markdown;
 mod markup;
 mod repository;
+mod review;
 mod sarif;
 pub mod show;
 mod snippet;

@@ -25,15 +25,19 @@ impl Verdict {
 impl Report {
     /// Such as `1 error, 2 warnings`.
     pub(super) fn tally(&self) -> String {
+        let new = if self.review.is_some() { "new " } else { "" };
         let of = |severity: Severity| {
             (self.findings.iter().filter(|finding| finding.severity() == severity).count(), severity)
         };
         let counts =
             [Severity::Error, Severity::Warning, Severity::Note].map(of).into_iter().filter(|(number, _)| *number > 0);
-        let mut parts: Vec<String> = counts.map(|(number, severity)| count(number, &severity.to_string())).collect();
+        let mut parts: Vec<String> =
+            counts.map(|(number, severity)| count(number, &format!("{new}{severity}"))).collect();
         if parts.is_empty() {
-            parts.push("no findings".to_owned());
+            parts.push(format!("no {new}findings"));
         }
+        let older = self.review.as_ref().map(|review| review.unchanged).filter(|older| *older > 0);
+        parts.extend(older.map(|older| format!("{older} older, which `rocelint check` shows")));
         parts.extend((self.excused > 0).then(|| format!("{} excused by rocelint.toml", self.excused)));
         parts.join(", ")
     }

@@ -4,12 +4,14 @@ mod gather;
 mod naming;
 mod read;
 mod split;
+mod typed;
 
 use std::sync::Arc;
 
 pub use gather::{Inputs, Request, Selection, gather};
-pub use read::{ParsedFile, read_all};
+pub use read::{ParsedFile, parse_leniently, read_all};
 pub use split::assemble;
+pub use typed::Typed;
 
 use crate::config::Config;
 use crate::model::{Cable, Device, Text, Unsupported};

@@ -19,9 +19,26 @@ pub struct ParsedFile {
     pub contents: Contents,
 }
 
+impl ParsedFile {
+    /// `None` for a file that holds nothing of interest.
+    fn new(source: &Source, contents: Option<Contents>) -> Option<Self> {
+        let contents = contents.filter(|contents| contents.is_recognised() || contents.unsupported.is_some())?;
+        Some(Self { path: source.path, location: source.location.clone(), requested: source.requested, contents })
+    }
+}
+
+/// For the earlier side of a change, where a file that would be refused is merely left out.
+pub fn parse_leniently(sources: &[Source], inputs: &Inputs) -> Vec<ParsedFile> {
+    sources.par_iter().filter_map(|source| ParsedFile::new(source, read_file(source, inputs).ok()?)).collect()
+}
+
+pub fn too_large(source: &Source) -> Error {
+    Error::in_file(source.path, "the file is larger than the limit of 64 MiB")
+}
+
 /// The files that hold something, in the order of their paths. The others are added to `skipped`.
 pub fn read_all(inputs: &mut Inputs) -> Result<Vec<ParsedFile>> {
-    let read = |source: &Source| read_file(source, inputs.config(inputs.governor(&source.location)));
+    let read = |source: &Source| read_file(source, inputs);
     let results: Vec<Result<Option<Contents>>> = inputs.sources.par_iter().map(read).collect();
     let mut files = Vec::new();
     for (source, contents) in inputs.sources.iter().zip(results) {
@@ -34,19 +51,14 @@ pub fn read_all(inputs: &mut Inputs) -> Result<Vec<ParsedFile>> {
             Some(contents) => (!contents.is_recognised()).then(|| "no switch config or host output recognised".into()),
         };
         inputs.skipped.extend(reason.map(|reason| Skipped { path: source.path, reason }));
-        let contents = contents.filter(|contents| contents.is_recognised() || contents.unsupported.is_some());
-        files.extend(contents.map(|contents| ParsedFile {
-            path: source.path,
-            location: source.location.clone(),
-            requested: source.requested,
-            contents,
-        }));
+        files.extend(ParsedFile::new(source, contents));
     }
     Ok(files)
 }
 
 /// `None` for binary data.
-fn read_file(source: &Source, config: &Config) -> Result<Option<Contents>> {
+fn read_file(source: &Source, inputs: &Inputs) -> Result<Option<Contents>> {
+    let config = inputs.config(inputs.governor(&source.location));
     let is_stream = source.content.is_none() && source.requested && !source.location.is_file();
     let start = source.read(if is_stream { MAX_FILE_BYTES + 1 } else { DETECTION_BYTES + 1 })?;
     if start.len() <= DETECTION_BYTES {
@@ -58,7 +70,7 @@ fn read_file(source: &Source, config: &Config) -> Result<Option<Contents>> {
     }
     let whole = if is_stream { start } else { source.read(MAX_FILE_BYTES + 1)? };
     if whole.len() > MAX_FILE_BYTES {
-        return Err(Error::in_file(source.path, "the file is larger than the limit of 64 MiB"));
+        return Err(too_large(source));
     }
     parse(source.path, &whole, config, true)
 }

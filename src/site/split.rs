@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::naming::{name_fragments, name_key};
-use super::{Inputs, ParsedFile, Site};
+use super::{Inputs, ParsedFile, Site, Typed};
 use crate::config::Config;
 use crate::error::Result;
 use crate::input::display_path;
@@ -17,7 +17,7 @@ use crate::platform::{self, FileName, Fragment, FragmentKind, Parts};
 use crate::rules::Rule;
 
 /// In the order of their folders.
-pub fn assemble(inputs: &Inputs, files: Vec<ParsedFile>) -> Result<Vec<Site>> {
+pub fn assemble(inputs: &Inputs, files: Vec<ParsedFile>, typed: &[Typed]) -> Result<Vec<Site>> {
     let mut governed: BTreeMap<Option<usize>, Vec<ParsedFile>> = BTreeMap::new();
     files.into_iter().for_each(|file| governed.entry(inputs.governor(&file.location)).or_default().push(file));
     let mut sites = Vec::new();
@@ -31,7 +31,7 @@ pub fn assemble(inputs: &Inputs, files: Vec<ParsedFile>) -> Result<Vec<Site>> {
             folders.entry(folder.to_owned()).or_default().push(file);
         }
         for (folder, files) in folders {
-            sites.push(site(display_path(&folder, &inputs.working_directory), config, files)?);
+            sites.push(site(display_path(&folder, &inputs.working_directory), config, files, typed)?);
         }
     }
     sites.sort_by_key(|site| site.name);
@@ -63,7 +63,7 @@ fn partings(files: &[ParsedFile]) -> BTreeSet<PathBuf> {
     partings
 }
 
-fn site(name: Text, config: &Arc<Config>, mut files: Vec<ParsedFile>) -> Result<Site> {
+fn site(name: Text, config: &Arc<Config>, mut files: Vec<ParsedFile>, typed: &[Typed]) -> Result<Site> {
     name_fragments(&mut files, config);
     let mut site =
         Site { name, config: config.clone(), devices: Vec::new(), cables: Vec::new(), unsupported: Vec::new() };
@@ -83,7 +83,12 @@ fn site(name: Text, config: &Arc<Config>, mut files: Vec<ParsedFile>) -> Result<
             }
         }
     }
-    let build = |(name, fragments): (Text, Vec<Fragment>)| device(name, fragments, &site_jobs, config);
+    let build = |(device_name, fragments): (Text, Vec<Fragment>)| {
+        let own = typed.iter().filter(|typed| typed.site == name && typed.device == device_name);
+        let typed = own.flat_map(|typed| typed.commands.iter().cloned()).collect();
+        let declared_complete = config.entries_for(&device_name).find_map(|entry| entry.complete);
+        device(Parts { name: device_name, fragments, typed, site_jobs: &site_jobs, declared_complete })
+    };
     let devices: Vec<Result<Option<Device>>> = group(named).into_par_iter().map(build).collect();
     site.devices = devices.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
     site.devices.sort_by(|left, right| natural_order(&left.name, &right.name));
@@ -121,7 +126,8 @@ fn group(named: Vec<(Text, Fragment)>) -> Vec<(Text, Vec<Fragment>)> {
     groups
 }
 
-fn device(name: Text, mut fragments: Vec<Fragment>, site_jobs: &[Fragment], config: &Config) -> Result<Option<Device>> {
+fn device(mut parts: Parts<'_>) -> Result<Option<Device>> {
+    let (name, fragments) = (parts.name, &mut parts.fragments);
     if fragments.iter().all(|fragment| fragment.kind == FragmentKind::Jobs) {
         return Ok(None);
     }
@@ -131,8 +137,7 @@ fn device(name: Text, mut fragments: Vec<Fragment>, site_jobs: &[Fragment], conf
         .map(|fragment| fragment.at)
         .collect();
     fragments.retain(|fragment| fragment.kind != FragmentKind::CompleteConfig || Some(&fragment.at) == configs.last());
-    let declared_complete = config.entries_for(&name).find_map(|entry| entry.complete);
-    let mut device = platform::build(Parts { name, fragments, site_jobs, declared_complete })?;
+    let mut device = platform::build(parts)?;
     if let (Some(device), [earlier @ .., used]) = (&mut device, &configs[..])
         && !earlier.is_empty()
     {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde::Deserialize;
 
-use crate::support::{Scratch, repo};
+use crate::support::{Report, Scratch, repo};
 
 #[derive(Deserialize)]
 pub struct Rule {
@@ -19,6 +19,9 @@ pub struct Rule {
 #[serde(deny_unknown_fields)]
 struct Example {
     fixture: String,
+    /// The rule is about a change, so the edit is compared with the fixture.
+    #[serde(default, rename = "is-change")]
+    is_change: bool,
     file: String,
     after: Option<String>,
     replace: Option<String>,
@@ -75,6 +78,15 @@ impl Rule {
     /// Input that comes close and does not fire it.
     pub fn good(&self) -> Scratch {
         self.lay_out(&self.example.good)
+    }
+
+    /// What rocelint reports on a variant.
+    pub fn report(&self, variant: &Scratch) -> Report {
+        if !self.example.is_change {
+            return variant.check();
+        }
+        let before = Scratch::fixture(&self.example.fixture);
+        variant.run(&["diff", "--base-dir", before.path().to_str().unwrap(), "--format", "json"]).report()
     }
 
     fn lay_out(&self, variant: &str) -> Scratch {

@@ -17,7 +17,7 @@ fn explain_lists_exactly_the_rule_files() {
 fn each_bad_example_fires_its_rule_at_the_default_severity() {
     let mut failures = Vec::new();
     for rule in Rule::all() {
-        let report = rule.bad().check();
+        let report = rule.report(&rule.bad());
         if !report.of_rule(&rule.id).iter().any(|finding| finding["severity"] == rule.severity) {
             failures.push(format!("{}: {report}", rule.id));
         }
@@ -29,7 +29,7 @@ fn each_bad_example_fires_its_rule_at_the_default_severity() {
 fn each_good_example_misses_its_rule_and_has_no_error() {
     let mut failures = Vec::new();
     for rule in Rule::all() {
-        let report = rule.good().check();
+        let report = rule.report(&rule.good());
         if !report.of_rule(&rule.id).is_empty() || !report.of_severity("error").is_empty() {
             failures.push(format!("{}: {report}", rule.id));
         }

@@ -20,7 +20,7 @@ mod validate;
 
 pub use fix::{commands, join_commands};
 pub use probe::probe_commands;
-pub use script::{Script, read};
+pub use script::{Script, read, read_typed};
 
 use self::config::{Config, PolicyMap, Slot};
 use self::statement::MapKind;
@@ -37,7 +37,7 @@ pub fn collect_command(topic: Topic) -> &'static str {
 }
 
 /// Fills a device from its scripts, of which at most one is a complete config.
-pub fn build(device: &mut Device, scripts: &[Script], declared_complete: Option<bool>) -> Result<()> {
+pub fn build(device: &mut Device, scripts: &[Script], typed: &[Script], declared_complete: Option<bool>) -> Result<()> {
     let fresh = || Config { at: device.at, legacy: scripts.iter().any(|script| script.legacy), ..Config::default() };
     let (whole, parts): (Vec<&Script>, Vec<&Script>) = scripts.iter().partition(|script| script.is_complete());
     let mut config = fresh();
@@ -67,6 +67,18 @@ pub fn build(device: &mut Device, scripts: &[Script], declared_complete: Option<
     for status in scripts.iter().flat_map(|script| &script.pfc_status) {
         let position = config.open_interface(status.port, status.at);
         config.interfaces[position].1.pfc_status = Some(*status);
+    }
+    typed.iter().try_for_each(|script| replay::replay(&mut config, script))?;
+    // Captured output cannot know which priorities a typed policy pauses.
+    let pause_lines =
+        config.policy_maps.values().flat_map(|policy| &policy.classes).filter_map(|class| class.pause.set());
+    let attached = config.system_policies[statement::Attachment::NetworkQos].set().map(|(_, at)| at);
+    if pause_lines.map(|(_, at)| at).chain(attached).any(|at| typed.iter().any(|script| script.at.path == at.path)) {
+        config
+            .interfaces
+            .iter_mut()
+            .filter_map(|(_, block)| block.pfc_status.as_mut())
+            .for_each(|status| status.priorities = None);
     }
     device.neighbours = scripts.iter().flat_map(|script| script.neighbours.iter().copied()).collect();
     resolve(config, device);

@@ -91,6 +91,16 @@ pub fn read(document: &Document<'_>) -> (Vec<Script>, Vec<RangeInclusive<u32>>) 
     (splitter.scripts, banners)
 }
 
+/// The commands of a change, which need not look like NX-OS by themselves.
+pub fn read_typed(document: &Document<'_>) -> Vec<Script> {
+    let mut splitter = Splitter::new(document);
+    document.sections().for_each(|section| splitter.section(section));
+    splitter.scripts.retain(|script| script.at.line > 0);
+    // A pasted header must not wipe the configuration that the commands are typed into.
+    splitter.scripts.iter_mut().for_each(|script| script.steps.retain(|step| !matches!(step, Step::Begin(_))));
+    splitter.scripts
+}
+
 struct Splitter<'d> {
     document: &'d Document<'d>,
     scripts: Vec<Script>,

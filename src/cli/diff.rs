@@ -1,0 +1,134 @@
+//! `rocelint diff`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Status;
+use super::check::ReportOptions;
+use super::load::{self, InputOptions};
+use super::output::OutputOptions;
+use crate::error::{Error, Result};
+use crate::input::{Kind, Source, Tree};
+use crate::review::{self, Before};
+use crate::site::{self, Inputs, Request, Typed};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: InputOptions,
+    /// The git revision to compare with [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Compare with another folder, and not with git
+    #[arg(long, value_name = "DIR", conflicts_with = "base")]
+    base_dir: Option<PathBuf>,
+    /// Review what is staged for the next commit, and not the work tree
+    #[arg(long)]
+    staged: bool,
+    /// Review the commands in FILE, as if typed into DEVICE (repeatable)
+    #[arg(long, value_name = "DEVICE=FILE", value_parser = device_and_file, conflicts_with_all = ["base", "base_dir", "staged"])]
+    apply: Vec<(String, PathBuf)>,
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+fn device_and_file(argument: &str) -> std::result::Result<(String, PathBuf), &'static str> {
+    let (device, file) = argument
+        .split_once('=')
+        .filter(|(device, file)| !device.is_empty() && !file.is_empty())
+        .ok_or("expected DEVICE=FILE, as in leaf1=change.txt")?;
+    Ok((device.to_owned(), file.into()))
+}
+
+pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
+    let request = arguments.input.request()?;
+    let (mut report, analyses) = if arguments.apply.is_empty() {
+        arguments.against_base(request, output)?
+    } else {
+        arguments.with_commands(&request, output)?
+    };
+    let review = report.review.get_or_insert_default();
+    let is_quiet =
+        arguments.staged && review.is_idle && review.config_changes.is_empty() && arguments.report.is_for_people();
+    let status = if is_quiet { Ok(Status::Passed) } else { arguments.report.finish(&report, output) };
+    super::abandon((report, analyses));
+    status
+}
+
+type Reviewed = (crate::analysis::Report, Vec<crate::analysis::Analysis>);
+
+impl Arguments {
+    fn with_commands(&self, request: &Request, output: &OutputOptions) -> Result<Reviewed> {
+        let here = &request.working_directory;
+        let source = |file: &PathBuf| {
+            if file.as_os_str() == "-" {
+                Source::from_stdin(here)
+            } else {
+                Ok(Source::on_disk(request.absolute(file), here, true))
+            }
+        };
+        let sources: Vec<Source> = self.apply.iter().map(|(_, file)| source(file)).collect::<Result<_>>()?;
+        output.protect(sources.iter())?;
+        let mut inputs = site::gather(request, &Tree::Disk)?;
+        inputs.sources.retain(|found| sources.iter().all(|typed| typed.location != found.location));
+        let files = load::read(&mut inputs, output)?;
+        let before = site::assemble(&inputs, files.clone(), &[])?;
+        let typed: Vec<Typed> = self
+            .apply
+            .iter()
+            .zip(&sources)
+            .map(|((device, _), source)| Typed::read(device, source, &before))
+            .collect::<Result<_>>()?;
+        let after = site::assemble(&inputs, files, &typed)?;
+        Ok(review::compare(Some(before), after, &sources.iter().map(|source| source.path).collect(), &inputs.selection))
+    }
+
+    fn against_base(&self, mut request: Request, output: &OutputOptions) -> Result<Reviewed> {
+        let (mut inputs, before) = match &self.base_dir {
+            Some(folder) => self.read_folders(&request, request.absolute(folder))?,
+            None => self.read_git(&mut request)?,
+        };
+        let files = load::read(&mut inputs, output)?;
+        let (earlier, changed) = before.files(&files, &inputs).unzip();
+        // A config that was refused before must not block the change that mends it.
+        let (earlier, later) = rayon::join(
+            || earlier.map(|files| site::assemble(&inputs, files, &[]).unwrap_or_default()),
+            || site::assemble(&inputs, files, &[]),
+        );
+        let (mut report, analyses) = review::compare(earlier, later?, &changed.unwrap_or_default(), &inputs.selection);
+        report.review.get_or_insert_default().config_changes = review::config_changes(&before, &inputs);
+        Ok((report, analyses))
+    }
+
+    fn read_folders(&self, request: &Request, folder: PathBuf) -> Result<(Inputs, Before)> {
+        let shown = crate::input::display_path(&folder, &request.working_directory);
+        if Tree::Disk.kind(&folder).map_err(|cause| Error::in_file(shown, cause))? != Kind::Folder {
+            return Err(Error::in_file(shown, "--base-dir takes a folder"));
+        }
+        let mut inputs = site::gather(request, &request.tree(self.staged)?)?;
+        if !inputs.scope.iter().any(|place| place.starts_with(&folder)) {
+            inputs.leave_out(&folder);
+        }
+        let before = Before::from_folder(&folder, &inputs)?;
+        Ok((inputs, before))
+    }
+
+    fn read_git(&self, request: &mut Request) -> Result<(Inputs, Before)> {
+        let repository = request.repository()?;
+        let base = || match self.base.as_deref().filter(|revision| *revision != "HEAD") {
+            Some(revision) => Tree::revision(repository.clone(), revision),
+            // Before the first commit there is no HEAD, and everything is new.
+            None => Ok(Tree::Git(repository.clone(), repository.revision("HEAD")?.unwrap_or_default())),
+        };
+        let (base, index) = rayon::join(base, || repository.index());
+        let (base, index) = (base?, Tree::Git(repository.clone(), index?));
+        let later = if self.staged { &index } else { &Tree::Disk };
+        let is_only_earlier =
+            |place: &PathBuf| later.kind(place).is_err() && (base.kind(place).is_ok() || place.exists());
+        request.absent = request.paths.iter().map(|path| request.absolute(path)).filter(is_only_earlier).collect();
+        let inputs = site::gather(request, later)?;
+        let before = Before::from_git(&base, &index, self.staged, &inputs)?;
+        Ok((inputs, before))
+    }
+}

@@ -1,0 +1,133 @@
+//! The files of the disk, of git's index or of a commit, behind one set of questions.
+
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::git::{Blob, Blobs, Repository};
+use super::walk::{EXCLUDED, HIDDEN, IGNORED, is_hidden, is_ignored, walk};
+use super::{Listing, Skipped, Source, display_path};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub enum Tree {
+    Disk,
+    Git(Repository, Blobs),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+}
+
+fn under<'b>(blobs: &'b Blobs, folder: &'b Path) -> impl Iterator<Item = &'b PathBuf> {
+    blobs.range(folder.to_owned()..).map(|(path, _)| path).take_while(move |path| path.starts_with(folder))
+}
+
+impl Tree {
+    pub fn revision(repository: Repository, revision: &str) -> Result<Self> {
+        let unknown = || {
+            Error::new(format!("unknown git revision `{revision}`"))
+                .with_help("a shallow clone may need `git fetch` first")
+        };
+        let blobs = repository.revision(revision)?.ok_or_else(unknown)?;
+        Ok(Self::Git(repository, blobs))
+    }
+
+    pub fn kind(&self, location: &Path) -> std::io::Result<Kind> {
+        match self {
+            Self::Disk => {
+                std::fs::metadata(location).map(|found| if found.is_dir() { Kind::Folder } else { Kind::File })
+            }
+            Self::Git(_, blobs) if blobs.contains_key(location) => Ok(Kind::File),
+            Self::Git(repository, blobs) if *location == repository.top || under(blobs, location).next().is_some() => {
+                Ok(Kind::Folder)
+            }
+            Self::Git(..) => {
+                Err(std::io::Error::new(std::io::ErrorKind::NotFound, "git has no such file or folder there"))
+            }
+        }
+    }
+
+    pub fn is_file(&self, location: &Path) -> bool {
+        self.kind(location).is_ok_and(|kind| kind == Kind::File)
+    }
+
+    /// Whether a folder is the top of a repository.
+    pub fn is_top(&self, folder: &Path) -> bool {
+        match self {
+            Self::Disk => folder.join(".git").exists(),
+            Self::Git(repository, _) => *folder == repository.top,
+        }
+    }
+
+    pub fn blob(&self, location: &Path) -> Option<Blob> {
+        match self {
+            Self::Disk => None,
+            Self::Git(_, blobs) => blobs.get(location).copied(),
+        }
+    }
+
+    /// Gives content to the sources that cannot be read from the disk.
+    pub fn load<'s>(&self, sources: impl IntoIterator<Item = &'s mut Source>) -> Result<()> {
+        let Self::Git(repository, blobs) = self else { return Ok(()) };
+        let missing = sources.into_iter().filter(|source| source.content.is_none());
+        let (ids, sources): (Vec<_>, Vec<_>) = missing
+            .filter_map(|source| Some((blobs.get(&source.location).filter(|blob| !blob.is_on_disk)?.id, source)))
+            .unzip();
+        sources.into_iter().zip(repository.read(&ids)?).for_each(|(source, content)| source.content = Some(content));
+        Ok(())
+    }
+
+    /// Lists what is under `root`, passing over the same files whichever kind of tree this is.
+    pub fn list(
+        &self,
+        root: &Path,
+        working_directory: &Path,
+        is_excluded: &dyn Fn(&Path) -> bool,
+        listing: &mut Listing,
+    ) -> Result<()> {
+        let Self::Git(_, blobs) = self else { return walk(root, working_directory, is_excluded, listing) };
+        let ignores = self.ignore_files(blobs, root, working_directory)?;
+        for path in under(blobs, root) {
+            let mut below_root = path.ancestors().take_while(|part| *part != root);
+            let reason = match () {
+                () if below_root.clone().any(is_hidden) => HIDDEN,
+                () if !ignores.is_empty() && below_root.any(|part| is_ignored(&ignores, part, part != path)) => IGNORED,
+                () if is_excluded(path) => EXCLUDED,
+                () => {
+                    listing.add(Source::on_disk(path.clone(), working_directory, false));
+                    continue;
+                }
+            };
+            listing.skipped.push(Skipped { path: display_path(path, working_directory), reason: reason.into() });
+        }
+        Ok(())
+    }
+
+    /// The tree's own `.gitignore` files that bear on `root`, the highest first.
+    fn ignore_files(&self, blobs: &Blobs, root: &Path, working_directory: &Path) -> Result<Vec<(PathBuf, Gitignore)>> {
+        let bears_on_root = |path: &&PathBuf| {
+            path.ends_with(".gitignore")
+                && (path.starts_with(root) || path.parent().is_some_and(|folder| root.starts_with(folder)))
+        };
+        let mut files: Vec<Source> = blobs
+            .keys()
+            .filter(bears_on_root)
+            .map(|path| Source::on_disk(path.clone(), working_directory, false))
+            .collect();
+        files.sort_by_key(|file| file.location.components().count());
+        self.load(&mut files)?;
+        let patterns = |file: &Source| {
+            let folder = file.location.parent().unwrap_or(root);
+            let mut builder = GitignoreBuilder::new(folder);
+            for line in String::from_utf8_lossy(&file.read(super::DETECTION_BYTES)?).lines() {
+                // git skips a pattern that it cannot read, too.
+                let _ = builder.add_line(None, line);
+            }
+            Ok((folder.to_owned(), builder.build().unwrap_or_else(|_| Gitignore::empty())))
+        };
+        files.iter().map(patterns).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! `rocelint diff`: what a change breaks, fixes and alters.
+
+mod before;
+mod coverage;
+mod effect;
+mod findings;
+mod sides;
+
+use rustc_hash::FxHashSet;
+
+pub use before::{Before, config_changes};
+pub use effect::Change;
+
+use self::sides::Sides;
+use crate::analysis::{Analysis, Finding, Report};
+use crate::model::Text;
+use crate::site::{Selection, Site};
+use crate::topology::Network;
+
+/// What a report has beyond its findings, which are then only the new ones.
+#[derive(Default)]
+pub struct Review {
+    pub resolved: Vec<Finding>,
+    /// How many findings were there before and still are.
+    pub unchanged: usize,
+    pub changes: Vec<Change>,
+    /// Lines added to or removed from a `rocelint.toml`.
+    pub config_changes: Vec<ConfigChange>,
+    /// No config or capture differs.
+    pub is_idle: bool,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct ConfigChange {
+    pub path: Text,
+    pub added: bool,
+    pub line: Text,
+}
+
+/// `before` is `None` where no file differs. `changed` holds the paths that do.
+pub fn compare(
+    before: Option<Vec<Site>>,
+    after: Vec<Site>,
+    changed: &FxHashSet<Text>,
+    selection: &Selection,
+) -> (Report, Vec<Analysis>) {
+    let Some(before) = before else {
+        let after: Vec<Analysis> = after.into_iter().map(Analysis::new).collect();
+        let mut report = Report::new(&after, selection);
+        report.review =
+            Some(Review { unchanged: std::mem::take(&mut report.findings).len(), is_idle: true, ..Review::default() });
+        return (report, after);
+    };
+    let networks = |sites: Vec<Site>| sites.into_iter().map(Network::new).collect::<Vec<_>>();
+    let (before, after) = rayon::join(
+        || networks(before).into_iter().map(|network| Analysis::carrying(network, &[])).collect::<Vec<_>>(),
+        || networks(after),
+    );
+    let analyse = |network: Network| {
+        let earlier = before.iter().find(|earlier| earlier.network.site.name == network.site.name);
+        let carried = earlier.map(|earlier| sides::still_carrying(earlier, &network, changed)).unwrap_or_default();
+        Analysis::carrying(network, &carried)
+    };
+    let after: Vec<Analysis> = after.into_iter().map(analyse).collect();
+    let sides: Vec<Sides<'_>> = before.iter().map(|earlier| Sides::new(earlier, &after)).collect();
+    let mut report = Report::with_extra_findings(&after, selection, sides.iter().flat_map(coverage::lost).collect());
+    let mut review = findings::keep_new(&mut report, Report::new(&before, selection).findings, &sides, changed);
+    review.changes = sides.iter().flat_map(|sides| effect::changes(sides, changed, selection)).collect();
+    report.review = Some(review);
+    drop(sides);
+    (report, after.into_iter().chain(before).collect())
+}
