@@ -203,3 +203,10 @@ fn bond_members_share_a_wildcards_one_value() {
     let fix = &report.findings()[0]["fix"][0]["commands"][0];
     assert_eq!(fix, "echo 106 > /sys/class/infiniband/mlx5_bond_0/tc/1/traffic_class");
 }
+
+#[test]
+fn a_job_that_inherits_cma_roce_tos_leaves_verbs_unmarked() {
+    let site = unforced();
+    site.append("gpu1.txt", "root@gpu1:~# ib_write_bw -d mlx5_0 -R -S 3\n");
+    expect(&site, "unverified", &["marking-partial"]);
+}

@@ -85,7 +85,9 @@ impl Senders<'_> {
         }
         let flow = |(tos, at): &(Tos, Origin)| marking("per-flow", "flow", *tos, *at, Fact::Unknown);
         markings.extend(state.flow_classes.iter().map(flow));
-        let verbs_are_marked = !markings.is_empty() || unknown.is_some();
+        // A job that only inherits `cma_roce_tos` has marked nothing itself.
+        let is_own = |marking: &Marking| Some(marking.at) != state.cma_tos.origin();
+        let verbs_are_marked = markings.iter().any(is_own) || unknown.is_some();
         // An unset rdma_cm is no concern on a host whose applications mark their own traffic.
         if let Some((tos, at)) = state.cma_tos.known().filter(|(tos, _)| *tos != Tos::ZERO || !verbs_are_marked) {
             markings.push(Marking {
