@@ -88,9 +88,39 @@ const MARKERS: &[(&str, &[&str])] = &[
             "boot-start-marker",
         ],
     ),
+    (
+        "Cisco Nexus 7000",
+        &[
+            "class type queuing 1p3q",
+            "class type queuing 1p7q",
+            "class type queuing 2q4t",
+            "class type queuing 8q2t",
+            "class type queuing 8e-",
+            "class type network-qos c-nq-4e",
+            "class type network-qos c-nq-6e",
+            "class type network-qos c-nq-7e",
+            "class type network-qos c-nq-8e",
+        ],
+    ),
     ("Aruba CX", &["!Version ArubaOS-CX", "!Version AOS-CX"]),
     ("Huawei or H3C", &["sysname "]),
 ];
+
+/// Markers that someone used to another vendor may type into an NX-OS config.
+const SLIPS: [&str; 7] = [
+    "priority-flow-control ",
+    "service-policy ",
+    "qos map ",
+    "dcbx enable",
+    "ets mode on",
+    "trust-map ",
+    "service-profile ",
+];
+
+fn is_only_nxos(line: &str) -> bool {
+    let starts = ["boot nxos ", "feature lldp", "class type network-qos c-8q-", "class type queuing c-out-"];
+    starts.iter().any(|start| line.starts_with(start)) || line.starts_with("version ") && line.contains('(')
+}
 
 /// The platform, and the device's name where the config gives it.
 pub fn detect(
@@ -109,12 +139,14 @@ pub fn detect(
             .map(|(platform, _)| *platform);
         // The Nexus 7000 picks queues by CoS, so the qos-group model does not fit it.
         marked.or((text.starts_with("version ") && text.contains(")D1(")
-            || text.starts_with("boot system") && text.contains("/n7"))
+            || text.starts_with("boot system") && (text.contains("/n7") || text.contains(":n7")))
         .then_some("Cisco Nexus 7000"))
     };
     let mut lines = document.lines().iter();
+    let is_nxos = std::cell::LazyCell::new(|| document.lines().iter().any(|line| is_only_nxos(line.text)));
     let platform = lines.find_map(|line| {
-        platform_of(line.text).filter(|_| !skipped.iter().any(|range| range.contains(&line.number)))
+        let is_slip = || SLIPS.iter().any(|start| line.text.starts_with(start)) && *is_nxos;
+        platform_of(line.text).filter(|_| !is_slip() && !skipped.iter().any(|range| range.contains(&line.number)))
     })?;
     let name = document.lines().iter().find_map(|line| {
         let rest = ["hostname ", "set system host-name ", "host-name ", "nv set system hostname ", "sysname "]

@@ -29,6 +29,17 @@ enum Mode {
     Irrelevant,
 }
 
+/// How the open block sets its lines off, as far as it has shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Layout {
+    #[default]
+    Unseen,
+    /// Its only lines so far are at the margin, and could as well be global ones.
+    Doubtful,
+    Flat,
+    Indented,
+}
+
 /// What a line amounts to.
 pub enum Reading {
     Nothing,
@@ -44,6 +55,7 @@ pub enum Reading {
 pub struct Blocks {
     mode: Mode,
     header_indent: u32,
+    layout: Layout,
     /// Blocks in this text indent their lines.
     indented: bool,
     /// The last line ended the block that was open.
@@ -75,6 +87,7 @@ impl Blocks {
     /// Typed commands have no indentation to go by.
     pub fn expect_flat_text(&mut self) {
         self.indented = false;
+        self.layout = Layout::Flat;
     }
 
     pub fn is_in_qos_block(&self) -> bool {
@@ -82,18 +95,25 @@ impl Blocks {
     }
 
     pub fn read(&mut self, line: &Line<'_>, text: &str) -> Reading {
+        if self.layout == Layout::Doubtful && line.indent > self.header_indent {
+            self.leave();
+        }
         let nested = self.mode != Mode::Top && line.indent > self.header_indent;
-        self.indented |= nested;
+        if nested {
+            (self.indented, self.layout) = (true, Layout::Indented);
+        }
         if nested && self.mode == Mode::Irrelevant {
             return Reading::Nothing;
         }
         // In indented text, a line back at the margin is outside the block unless only the block takes it.
-        let outside = self.indented && !nested;
+        let outside = self.indented && !nested && self.layout != Layout::Flat;
         let (negated, word, rest) = split_head(text);
         if self.mode == Mode::Acl && word.starts_with(|first: char| first.is_ascii_digit()) {
             return unparsed(Statement::AclEntry(text.into()), negated, "");
         }
-        let Some(keyword) = keywords::find(word) else { return self.unknown_word(text, word, nested, outside) };
+        let Some(keyword) = keywords::find_in_context(word, rest) else {
+            return self.unknown_word(text, word, nested, outside);
+        };
         let parsed = match (keyword.head, self.mode) {
             (Head::Exit, Mode::Qos) if word.len() != 3 || !word.eq_ignore_ascii_case("end") => return Reading::Nothing,
             (Head::Exit, _) => return self.leaving(Reading::Nothing),
@@ -108,6 +128,7 @@ impl Blocks {
             (Head::Description, Mode::Port) => {
                 return unparsed(Statement::Port(PortSetting::Description(rest.into())), negated, "description …");
             }
+            (Head::QosTuning, Mode::Qos) if outside && keyword.word == "fex" => return self.leaving(Reading::Nothing),
             (Head::Description | Head::QosTuning, Mode::Qos) => return Reading::Nothing,
             (Head::Ip, _) => match split_head(rest) {
                 (_, second, value)
@@ -153,7 +174,7 @@ impl Blocks {
             // A header that cannot be read must not lend its lines to the block before it.
             Statement::Unread(Head::Opener) if !matches!(keyword.word, "system" | "default") => {
                 self.enter(Mode::Irrelevant, line);
-                let is_port = keyword.word == "interface" && line.text.contains('/');
+                let is_port = keyword.word == "interface" && names_only_ports(line.text);
                 return if is_port { Reading::Statement(parsed) } else { Reading::Nothing };
             }
             Statement::Ignored => return Reading::Nothing,
@@ -167,7 +188,13 @@ impl Blocks {
             }
             _ => true,
         };
-        if belongs { Reading::Statement(parsed) } else { self.stray(nested, outside, Reading::Nothing) }
+        if !belongs {
+            return self.stray(nested, outside, Reading::Nothing);
+        }
+        if self.layout != Layout::Indented {
+            self.layout = Layout::Flat;
+        }
+        Reading::Statement(parsed)
     }
 
     fn unknown_word(&mut self, text: &str, word: &str, nested: bool, outside: bool) -> Reading {
@@ -190,6 +217,11 @@ impl Blocks {
         match self.mode {
             Mode::Qos if nested => unparsed(Statement::Unread(Head::Plain), false, "…"),
             Mode::Qos => self.leaving(reading),
+            // Commands added to an indented config often have no indentation of their own.
+            Mode::Port if outside && self.layout != Layout::Indented => {
+                self.layout = Layout::Doubtful;
+                reading
+            }
             _ if outside => self.leaving(reading),
             _ => reading,
         }
@@ -203,8 +235,15 @@ impl Blocks {
     fn enter(&mut self, mode: Mode, line: &Line<'_>) {
         self.leave();
         self.mode = mode;
+        self.layout = Layout::Unseen;
         self.header_indent = line.indent;
     }
+}
+
+/// Tells an `interface` line from a sentence that starts with the word.
+fn names_only_ports(line: &str) -> bool {
+    let is_prose = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphabetic()) && !abbreviates(word, "ethernet");
+    line.contains('/') && !line.ends_with(['.', ':']) && !line.split_ascii_whitespace().skip(2).any(is_prose)
 }
 
 fn mode_of(opener: &Opener) -> Mode {

@@ -49,8 +49,14 @@ pub fn is_eight_queue(class: &str) -> Option<bool> {
     if class.contains("-8q-") { Some(true) } else { four.then_some(false) }
 }
 
-pub fn is_policy(policy: &str) -> bool {
+/// A name that needs no definition, though people give such names to their own policies too.
+pub fn may_be_policy(policy: &str) -> bool {
     policy.starts_with("default-") || policy.starts_with("fcoe-default-")
+}
+
+pub fn is_policy(policy: &str) -> bool {
+    let roles = ["-in-policy", "-out-policy", "-nq-policy"];
+    may_be_policy(policy) && roles.iter().any(|role| policy.ends_with(role))
 }
 
 /// The name of a group's built-in class in the given family.

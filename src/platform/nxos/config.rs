@@ -210,6 +210,7 @@ pub struct Config {
     /// The maps and `system qos` were printed whole.
     pub maps_complete: bool,
     pub legacy: bool,
+    pub nexus_5000: bool,
     pub interfaces: Vec<(InterfaceName, Block)>,
     pub interface_index: FxHashMap<Text, usize>,
     pub profiles: BTreeMap<Text, Block>,

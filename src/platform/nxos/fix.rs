@@ -63,8 +63,11 @@ pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option
         Remedy::SetMtu(mtu) => {
             let line = format!("mtu {mtu}");
             // On older switches the limit is a network-qos class's, and no interface takes the command.
-            let in_policy =
-                port.mtu.origin().is_some_and(|at| at.text.contains("network-qos") || at.text.contains("system qos"));
+            let in_policy = port.mtu.origin().is_some_and(|at| {
+                let is_of_a_class = port.classes.iter().any(|class| class.mtu.and_then(|mtu| mtu.origin()) == Some(at));
+                is_of_a_class
+                    || ["network-qos", "system qos", "hostname", "switchname"].iter().any(|word| at.text.contains(word))
+            });
             if in_policy { None } else { Some([physical(&[&line])?, logical(&[&line])?].concat()) }
         }
         Remedy::SetGatewayMtu { gateway, mtu } => {

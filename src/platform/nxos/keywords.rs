@@ -62,6 +62,8 @@ const fn keyword(word: &'static str, shortest: usize, head: Head, follows: &'sta
     Keyword { word, shortest, head, follows }
 }
 
+static STORED_COMMANDS: Keyword = keyword("", 0, Head::OtherBlock, "");
+
 const MAP_WORDS: &str = "type qos queuing network-qos control-plane match-any match-all match-first insert-before";
 const DETECT_WORDS: &str = "minimum-threshold maximum-threshold drop-probability weight ecn kbytes mbytes bytes packets \
     threshold burst-optimized mesh-optimized cap-average non-ecn queue-desired random-detect tail-drop";
@@ -71,6 +73,7 @@ const KEYWORDS: &[Keyword] = &[
     keyword("bandwidth", 4, Head::Scheduling, "remaining percent"),
     keyword("banner", 4, Head::Banner, ""),
     keyword("boot", 4, Head::Hardware, ""),
+    keyword("burst-detect", 5, Head::QosTuning, ""),
     keyword("channel-group", 4, Head::Plain, "force mode active passive"),
     keyword("class", 3, Head::Class, MAP_WORDS),
     keyword("class-map", 6, Head::Opener, MAP_WORDS),
@@ -113,6 +116,7 @@ const KEYWORDS: &[Keyword] = &[
         Head::Pfc,
         "mode on off auto send-tlv watch-dog-interval watch-dog override-interface forced disable-action interface-multiplier",
     ),
+    keyword("queue-buffers", 7, Head::QosTuning, ""),
     keyword("queue-limit", 5, Head::QosTuning, ""),
     keyword("random-detect", 4, Head::Congestion, DETECT_WORDS),
     keyword("role", 4, Head::OtherBlock, ""),
@@ -154,6 +158,26 @@ pub fn find(word: &str) -> Option<&'static Keyword> {
     });
     let candidates = &BY_INITIAL[usize::from(word.as_bytes().first()? % 32)];
     candidates.iter().copied().find(|keyword| word.len() >= keyword.shortest && abbreviates(word, keyword.word))
+}
+
+/// The keyword of a line whose first word could stand for more than one command.
+pub fn find_in_context(word: &str, rest: &str) -> Option<&'static Keyword> {
+    let next = || rest.split_ascii_whitespace().next().unwrap_or_default();
+    let next_is = |keywords: &[&str]| !next().is_empty() && keywords.iter().any(|full| abbreviates(next(), full));
+    let Some(keyword) = find(word) else {
+        // These blocks hold commands to run later, which are not in force.
+        let is_stored = word == "scheduler" && next() == "job" || word == "configure" && next() == "maintenance";
+        return is_stored.then_some(&STORED_COMMANDS);
+    };
+    match keyword.head {
+        Head::Scheduling if keyword.word == "priority" && next_is(&["mode", "watch-dog-interval"]) => {
+            find("priority-flow-control")
+        }
+        // NetFlow's commands start with `flow` too.
+        Head::LinkPause if word.len() == "flow".len() && !next_is(&["receive", "send"]) => None,
+        Head::Banner if !next_is(&["motd", "exec", "login"]) => None,
+        _ => Some(keyword),
+    }
 }
 
 /// The keyword, among those wanted, that a first word is one edit away from.

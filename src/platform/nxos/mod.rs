@@ -61,7 +61,9 @@ pub fn build(device: &mut Device, scripts: &[Script], typed: &[Script], declared
     config.maps_complete |= config.complete;
     config.legacy |=
         config.class_maps.keys().any(|(kind, name)| *kind == MapKind::Queuing && !builtin::is_class(*kind, name));
-    if scripts.iter().any(|script| script.nexus_5000) {
+    config.legacy &= !config.uses_modern_classes();
+    config.nexus_5000 = scripts.iter().any(|script| script.nexus_5000);
+    if config.nexus_5000 {
         config.lldp.inherit(&Slot::Set(true, device.at.by_default()));
     }
     for status in scripts.iter().flat_map(|script| &script.pfc_status) {

@@ -43,6 +43,7 @@ pub fn parse(line: &str, keyword: &Keyword, misspelt: bool) -> Parsed {
         Grammar::parse(Rule::statement, &canonical).ok().and_then(|mut pairs| pairs.next()).filter(|_| !misspelt);
     let is_free_text = |pair: &Pair<'_, Rule>| {
         matches!(pair.as_rule(), Rule::police | Rule::match_opaque | Rule::ignored)
+            || pair.child(Rule::other_mode).is_some()
             || pair.child(Rule::other_word).is_some()
     };
     let whole = pair.as_ref().is_some_and(|pair| !is_free_text(pair));
@@ -109,6 +110,7 @@ impl Reader<'_> {
             Rule::vni => Statement::Vni,
             Rule::peer_keepalive => Statement::PeerKeepalive(self.name(pair).parse().ok()),
             Rule::mtu => Statement::Mtu(mtu()?),
+            Rule::port_mode if pair.child(Rule::other_mode).is_some() => Statement::Placeholder(Head::Switchport),
             Rule::watchdog => Statement::Watchdog(is_on),
             Rule::class => Statement::Class { name: self.name(pair), before: self.names(pair).nth(1) },
             Rule::service_policy => attachment(pair).map_or(Statement::Unread(Head::ServicePolicy), |attachment| {

@@ -38,13 +38,19 @@ impl Config {
             Fact::Known(Some(name), at) => match self.policy(kind, name) {
                 Some(policy) if !builtin::is_policy(&name) => InForce::Policy(name, policy),
                 _ if builtin::is_policy(&name) => InForce::Builtin(at.by_default()),
-                _ if self.maps_complete => InForce::Poisoned,
+                _ if self.maps_complete && !builtin::may_be_policy(&name) => InForce::Poisoned,
                 _ => InForce::Unknown,
             },
             Fact::Known(None, at) => InForce::Builtin(at),
             Fact::Unknown => InForce::Unknown,
             Fact::Poisoned => InForce::Poisoned,
         }
+    }
+
+    /// Whether a policy that someone wrote uses classes that only the Nexus 9000's dialect has.
+    pub fn uses_modern_classes(&self) -> bool {
+        let mut written = self.policy_maps.iter().filter(|((_, name), _)| !builtin::is_policy(name));
+        written.any(|(_, policy)| policy.classes.iter().any(|class| builtin::is_eight_queue(&class.name).is_some()))
     }
 
     pub fn system_policy(&self, attachment: Attachment) -> Fact<Option<Text>> {
@@ -181,7 +187,12 @@ pub fn classes(
             pause.and_then(|pause, at| match pause {
                 None => Fact::Known(PrioritySet::EMPTY, at),
                 Some(pause) => {
-                    Fact::Known(pause.priorities.unwrap_or_else(|| implied_priorities(group, classifiers, device)), at)
+                    // The Nexus 5000 gives a class its CoS with `set cos`.
+                    let marked = class.and_then(|class| class.cos.value()).map(|cos| PrioritySet::from_iter([cos]));
+                    Fact::Known(
+                        pause.priorities.or(marked).unwrap_or_else(|| implied_priorities(group, classifiers, device)),
+                        at,
+                    )
                 }
             })
         });

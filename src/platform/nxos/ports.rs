@@ -1,5 +1,8 @@
 //! Resolves interfaces, with their profiles and port-channels, into the model's ports.
 
+mod flow_control;
+mod inherit;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -11,11 +14,8 @@ use super::policies::{self, InForce};
 use super::statement::{Attachment, MapKind};
 use super::validate;
 use crate::model::*;
-use crate::rules::Rule;
 
 const PEER_LINK_MTU: Mtu = Mtu(9216);
-/// Far more levels than the switch allows; the bound only ends cycles.
-const DEEPEST_PROFILE: usize = 64;
 
 pub fn resolve(config: &Config, device: &mut Device) {
     let classifiers: Vec<Arc<Classifier>> = config
@@ -105,94 +105,6 @@ impl<'a> Resolver<'a> {
         block.vrf.is_some_and(|vrf| self.config.overlay_vrfs.contains(&vrf))
     }
 
-    fn profile_chain(&self, block: &Block) -> impl Iterator<Item = (Text, Option<&'a Block>)> + use<'a> {
-        let profiles = &self.config.profiles;
-        let look_up = move |(name, _): (Text, Origin)| (name, profiles.get(&name));
-        std::iter::successors(block.profile.map(look_up), move |(_, profile)| (*profile)?.profile.map(look_up))
-            .take(DEEPEST_PROFILE + 1)
-    }
-
-    fn report_cycle(&mut self, name: Text, profile: &Block) {
-        let cycle: Vec<_> = self.profile_chain(profile).collect();
-        let is_first_in_cycle = cycle.iter().any(|(own, _)| *own == name) && cycle.iter().all(|(own, _)| name <= *own);
-        let mut lines = cycle
-            .iter()
-            .take(4)
-            .filter_map(|(_, profile)| (*profile)?.profile)
-            .map(|(_, at)| at.says("part of the cycle"));
-        if let Some(first) = lines.next().filter(|_| is_first_in_cycle) {
-            let message = text!("Port-profile {name} inherits from itself, which the switch refuses.");
-            self.device
-                .notices
-                .push(Notice::new(Rule::InvalidSetting, Scope::Device, name, message, first).citing(lines));
-        }
-    }
-
-    fn with_profiles(&self, block: &'a Block) -> Cow<'a, Block> {
-        let mut resolved = Cow::Borrowed(block);
-        let is_cyclic = self.profile_chain(block).count() > DEEPEST_PROFILE;
-        // A profile passes on its own lines and its parents' only if it is the enabled one.
-        let is_enabled = self
-            .profile_chain(block)
-            .next()
-            .is_some_and(|(_, profile)| profile.is_none_or(|profile| profile.is_enabled_profile));
-        for (_, profile) in self.profile_chain(block) {
-            match profile {
-                Some(profile) if is_enabled && !is_cyclic => resolved.to_mut().inherit(profile),
-                Some(_) if !is_cyclic && self.config.complete => break,
-                _ => {
-                    resolved.to_mut().inherit(&spoilt(self.config.complete || is_cyclic));
-                    break;
-                }
-            }
-        }
-        resolved
-    }
-
-    /// A member's settings are its port-channel's, where the channel has them.
-    fn with_channel(&mut self, member: Text, own: &Block, channel_name: Text, channel: &Block) -> Block {
-        let mut merged = channel.clone();
-        merged.inherit(own);
-        if self.whole(channel).is_some() {
-            merged.policies = channel.policies.clone();
-        }
-        merged.complete = channel.complete && own.complete;
-        merged.pfc_status = own.pfc_status;
-        merged.lldp_off = own.lldp_off;
-        merged.shutdown = if own.shutdown.set().is_some() { own.shutdown } else { channel.shutdown };
-        merged.has_lines = true;
-        fn conflict<T: Clone + PartialEq>(own: &Slot<T>, channel: &Slot<T>) -> Option<(Origin, Origin)> {
-            own.set()
-                .zip(channel.set())
-                .filter(|(own, channel)| own.0 != channel.0)
-                .map(|(own, channel)| (own.1, channel.1))
-        }
-        let policy = conflict(&own.policies[Attachment::QosInput], &channel.policies[Attachment::QosInput]);
-        let conflicts = [
-            (Topic::Pfc, conflict(&own.pfc, &channel.pfc)),
-            (Topic::Mtu, conflict(&own.mtu, &channel.mtu)),
-            (Topic::Classification, policy),
-        ];
-        for (topic, (own_at, channel_at)) in conflicts.into_iter().filter_map(|(topic, found)| Some((topic, found?))) {
-            let message = text!(
-                "A member's setting contradicts that of {channel_name}. The switch uses the port-channel's, or suspends the member."
-            );
-            let notice =
-                Notice::new(Rule::PeerDrift, Scope::RocePort(member), channel_name, message, own_at.says("the member"));
-            self.device.notices.push(notice.citing([channel_at.says("the port-channel")]));
-            if topic != Topic::Classification {
-                let message =
-                    text!("a member of {channel_name} contradicts it, and the port-channel's setting is assumed");
-                self.device.assumptions.push(Assumption {
-                    topic,
-                    message,
-                    collect: "show port-channel summary".into(),
-                });
-            }
-        }
-        merged
-    }
-
     fn port(&mut self, name: InterfaceName, block: &'a Block) -> Port {
         let own = self.with_profiles(block);
         let channel =
@@ -219,7 +131,7 @@ impl<'a> Resolver<'a> {
             mtu: self.mtu(&settings, &mode, whole),
             pfc: self.pfc(&settings, whole),
             negotiates: self.negotiates(&settings),
-            link_pause: link_pause(&settings, whole),
+            link_pause: self.link_pause(&settings, whole),
             watchdog: self.watchdog(&settings, whole),
             classifier: self.classifier(own_policy),
             untagged_pcp: settings.untagged_cos,
@@ -287,53 +199,6 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn pfc(&self, block: &Block, whole: Option<Origin>) -> Fact<Pfc> {
-        if let Some(at) = self.config.pfc_override {
-            return Fact::Known(Pfc::Off, at);
-        }
-        let configured = block.pfc.or_default(Pfc::Auto, whole);
-        let Some(status) = block.pfc_status.filter(|_| !configured.is(Pfc::Off) && !configured.is_poisoned()) else {
-            return configured;
-        };
-        let paused = self
-            .classes
-            .iter()
-            .filter_map(|class| class.pauses.get())
-            .fold(PrioritySet::EMPTY, |all, pauses| all | pauses);
-        let runs_on_other_priorities =
-            !paused.is_empty() && status.priorities.is_some_and(|running| (running & paused).is_empty());
-        match status.running && !runs_on_other_priorities {
-            true if configured.is(Pfc::On) => configured,
-            true => Fact::Known(Pfc::On, status.at),
-            // A port forced on reports off only while it has no link or no class to pause.
-            false if !status.running && status.mode == Pfc::On && paused.is_empty() => {
-                configured.or(Fact::Known(Pfc::On, status.at))
-            }
-            false => Fact::Known(Pfc::Off, status.at),
-        }
-    }
-
-    fn negotiates(&self, block: &Block) -> Fact<bool> {
-        match block.lldp_off.into_iter().flatten().chain(self.config.dcbx_off).next() {
-            Some(at) => Fact::Known(false, at),
-            None => self.config.lldp.or_default(false, self.config.top()),
-        }
-    }
-
-    fn watchdog(&self, block: &Block, whole: Option<Origin>) -> Fact<Watchdog> {
-        if let Some(at) = self.config.watchdog_forced {
-            return Fact::Known(Watchdog::On, at);
-        }
-        self.config.watchdog.or_default(false, self.config.top()).and_then(|global, global_at| {
-            block.watchdog.or_default(false, whole).and_then(|own, own_at| match (global, own) {
-                (true, true) => Fact::Known(Watchdog::On, own_at),
-                (true, false) => Fact::Known(Watchdog::Partial, own_at),
-                (false, true) => Fact::Known(Watchdog::Partial, global_at),
-                (false, false) => Fact::Known(Watchdog::Off, global_at),
-            })
-        })
-    }
-
     fn classifier(&self, attached: Fact<Option<Text>>) -> Fact<Option<Arc<Classifier>>> {
         attached.and_then(|name, at| match (name, self.config.in_force(MapKind::Qos, attached)) {
             (None, _) | (_, InForce::Builtin(_)) => Fact::Known(None, at),
@@ -343,47 +208,6 @@ impl<'a> Resolver<'a> {
             (_, InForce::Unknown) => Fact::Unknown,
             (_, InForce::Poisoned) => Fact::Poisoned,
         })
-    }
-
-    /// A VLAN's policy, else the whole switch's, covers a port that has none.
-    fn inherit_classifier(&self, port: &mut Port, block: &Block) {
-        let config = self.config;
-        let system = config.system_policies[Attachment::QosInput];
-        if !system.is_default() {
-            port.classifier = self.classifier(system.optional(None));
-        }
-        for (vlans, vlan_block) in
-            config.vlan_blocks.iter().filter(|(_, block)| !block.policies[Attachment::QosInput].is_default())
-        {
-            let classifier = self.classifier(vlan_block.policies[Attachment::QosInput].optional(None));
-            match port.mode.value() {
-                Some(Mode::Access(vlan)) if vlans.contains(*vlan) => port.classifier = classifier,
-                Some(Mode::Trunk { allowed, .. }) => {
-                    port.vlan_overrides.extend(vlans.iter().filter(|vlan| allowed.contains(*vlan)).map(|vlan| {
-                        VlanOverride {
-                            vlan,
-                            subinterface: None,
-                            mtu: port.mtu,
-                            classifier: classifier.clone(),
-                            addresses: Vec::new(),
-                        }
-                    }))
-                }
-                _ => {}
-            }
-        }
-        port.inherits_classifier = !port.lacks_classifier();
-        // The line to fix is the profile's, when a disabled profile holds the policy.
-        let disabled = self
-            .profile_chain(block)
-            .next()
-            .and_then(|(_, profile)| profile)
-            .filter(|profile| !profile.is_enabled_profile);
-        if let Some(profile) =
-            disabled.filter(|profile| port.lacks_classifier() && profile.policies[Attachment::QosInput].set().is_some())
-        {
-            port.dormant_profile = block.profile.map(|(name, _)| Holder { name, at: profile.at });
-        }
     }
 
     fn add_subinterfaces(&self, port: &mut Port, whole: Option<Origin>) {
@@ -422,32 +246,5 @@ impl<'a> Resolver<'a> {
             Slot::Set(name, _) => self.own_queues.entry(name).or_insert_with(resolve).clone(),
             Slot::Unread | Slot::Invalid => resolve(),
         }
-    }
-}
-
-/// Stands for a profile whose lines cannot be known.
-fn spoilt(has_finding: bool) -> Block {
-    fn slot<T>(has_finding: bool) -> Slot<T> {
-        if has_finding { Slot::Invalid } else { Slot::Unread }
-    }
-    let mut block = Block {
-        mtu: slot(has_finding),
-        pfc: slot(has_finding),
-        watchdog: slot(has_finding),
-        switchport: slot(has_finding),
-        ..Block::default()
-    };
-    block.policies[Attachment::QosInput] = slot(has_finding);
-    block
-}
-
-fn link_pause(block: &Block, whole: Option<Origin>) -> Fact<LinkPause> {
-    match [block.pause_receive, block.pause_send].map(|slot| slot.or_default(false, whole)) {
-        [Fact::Known(receive, receive_at), Fact::Known(send, send_at)] => {
-            Fact::Known(LinkPause::new(receive, send), if send && !receive { send_at } else { receive_at })
-        }
-        [Fact::Known(true, at), _] | [_, Fact::Known(true, at)] => Fact::Known(LinkPause::OneWay, at),
-        [Fact::Poisoned, _] | [_, Fact::Poisoned] => Fact::Poisoned,
-        _ => Fact::Unknown,
     }
 }

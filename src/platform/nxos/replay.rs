@@ -1,8 +1,11 @@
 //! Types statements into a configuration, as the switch would take them.
 
+mod settings;
+mod spoil;
+
+use self::settings::{class_action, port_setting};
 use super::config::{AccessList, Block, ClassMap, Config, PolicyClass, PolicyMap, Slot};
-use super::interface_name::{InterfaceKind, InterfaceName};
-use super::keywords::Head;
+use super::interface_name::InterfaceKind;
 use super::script::{Extent, Script, Step};
 use super::statement::*;
 use crate::error::{Error, Result};
@@ -35,8 +38,10 @@ struct Replay<'c> {
 
 pub fn replay(config: &mut Config, script: &Script) -> Result<()> {
     let mut replay = Replay { config, target: Target::Top, extent: Extent::Part, lists_system_policies: false };
-    for step in &script.steps {
+    for (position, step) in script.steps.iter().enumerate() {
         match step {
+            // Only output in the same file is replaced.
+            Step::Begin(Extent::Everything) if position == 0 => replay.extent = Extent::Everything,
             Step::LeaveBlock => replay.target = Target::Top,
             Step::Begin(extent) => replay.begin(*extent),
             Step::Elision => replay.elision(),
@@ -252,6 +257,7 @@ impl Replay<'_> {
             Opener::ClassMap(kind, name) => drop(config.class_maps.remove(&(*kind, *name))),
             Opener::PolicyMap(kind, name) => drop(config.policy_maps.remove(&(*kind, *name))),
             Opener::AccessList(_, name) => drop(config.access_lists.remove(name)),
+            Opener::VlanConfiguration(vlans) => config.vlan_blocks.retain(|(own, _)| own != vlans),
             Opener::VpcDomain(_) => config.pairing = None,
             _ => {}
         }
@@ -342,133 +348,5 @@ impl Replay<'_> {
             }),
             None => entries.push(entry),
         }
-    }
-
-    /// Makes unknown, or poisons, whatever a line about `head` could have set.
-    fn spoil(&mut self, head: Head, refused: bool, at: Origin) {
-        fn mark<T>(slot: &mut Slot<T>, refused: bool) {
-            *slot = if refused { Slot::Invalid } else { Slot::Unread };
-        }
-        let mark_policies = |policies: &mut super::config::Policies| {
-            let named = |attachment: &Attachment| at.text.contains(&format!(" {} ", attachment.kind().keyword()));
-            let is_vague = !Attachment::ALL.iter().any(named);
-            for attachment in Attachment::ALL.into_iter().filter(|attachment| is_vague || named(attachment)) {
-                if policies[attachment].is_default() {
-                    mark(&mut policies[attachment], refused);
-                }
-            }
-        };
-        match self.target {
-            Target::ClassMap(..) => {
-                self.criterion(if refused { Criterion::Invalid } else { Criterion::Undecidable }, false, at)
-            }
-            Target::SystemQos => mark_policies(&mut self.config.system_policies),
-            Target::PolicyMap(_, _, open) if head == Head::Class || open.is_none() => {
-                self.open_class(Text::default(), None, false, at)
-            }
-            Target::Top if head == Head::Opener || head == Head::Pfc => {
-                let message = text!("a line of {} that may affect any port was not understood", at.path);
-                self.config.assumptions.push(Assumption {
-                    topic: Topic::Pfc,
-                    message,
-                    collect: "show running-config".into(),
-                });
-            }
-            _ => {}
-        }
-        if let Some(class) = self.class() {
-            let vague = head == Head::Plain;
-            if head == Head::Set || vague && class.group.is_default() {
-                mark(&mut class.group, refused);
-            }
-            if head == Head::Mtu || vague && class.mtu.is_default() {
-                mark(&mut class.mtu, refused);
-            }
-            if head == Head::Pause || vague && class.pause.is_default() {
-                mark(&mut class.pause, refused);
-            }
-            if head == Head::Scheduling || vague && class.share.is_default() {
-                mark(&mut class.share, refused);
-            }
-            if head == Head::Congestion || vague && class.detect.is_default() {
-                mark(&mut class.detect, refused);
-            }
-        }
-        self.each_block(|block| {
-            block.has_lines = true;
-            match head {
-                Head::Mtu => mark(&mut block.mtu, refused),
-                Head::Pfc if at.text.contains("watch") => mark(&mut block.watchdog, refused),
-                Head::Pfc => mark(&mut block.pfc, refused),
-                Head::LinkPause => mark(&mut block.pause_receive, refused),
-                Head::ServicePolicy => mark_policies(&mut block.policies),
-                Head::Switchport if at.text.contains("access") => mark(&mut block.access_vlan, refused),
-                Head::Switchport if at.text.contains("mode") => mark(&mut block.trunk, refused),
-                _ => {}
-            }
-        });
-    }
-}
-
-fn port_setting(block: &mut Block, setting: &PortSetting, negated: bool, at: Origin) {
-    block.has_lines = true;
-    match setting {
-        PortSetting::Shutdown => block.shutdown = Slot::typed(Some(()), negated, at),
-        PortSetting::Switchport => block.switchport = Slot::Set(!negated, at),
-        PortSetting::Trunk(trunk) => block.trunk = Slot::typed(Some(*trunk), negated, at),
-        PortSetting::AccessVlan(vlan) => block.access_vlan = Slot::typed(*vlan, negated, at),
-        PortSetting::NativeVlan(vlan) => block.native_vlan = Slot::typed(*vlan, negated, at),
-        PortSetting::AllowedVlans(edit) => {
-            let before = block.allowed_vlans.value().unwrap_or_else(VlanSet::all);
-            let after = match edit {
-                VlanEdit::Replace(vlans) => vlans.clone(),
-                VlanEdit::Add(vlans) => before.union(vlans),
-                VlanEdit::Remove(vlans) => before.without(vlans),
-            };
-            block.allowed_vlans = Slot::typed(Some(after), negated, at);
-        }
-        PortSetting::Monitor => block.is_monitor = !negated,
-        PortSetting::ChannelGroup(number) => block.channel = number.filter(|_| !negated).map(InterfaceName::channel),
-        PortSetting::Inherit(name) if negated => drop(block.profile.take_if(|(own, _)| own == name)),
-        PortSetting::Inherit(name) => block.profile = Some((*name, at)),
-        PortSetting::StateEnabled => block.is_enabled_profile = !negated,
-        PortSetting::Encapsulation(vlan) => block.encapsulation = vlan.filter(|_| !negated),
-        PortSetting::UntaggedCos(cos) => block.untagged_cos = cos.filter(|_| !negated),
-        PortSetting::PeerLink => block.is_peer_link = !negated,
-        PortSetting::VrfMember(name) => block.vrf = name.filter(|_| !negated),
-        PortSetting::Lldp { receive } => block.lldp_off[usize::from(*receive)] = negated.then_some(at),
-        PortSetting::Pfc(mode) => {
-            block.pfc = Slot::typed(*mode, negated, at);
-            block.pfc_status = None;
-        }
-        PortSetting::LinkPause { receive: true, on } => block.pause_receive = Slot::typed(Some(*on), negated, at),
-        PortSetting::LinkPause { receive: false, on } => block.pause_send = Slot::typed(Some(*on), negated, at),
-        PortSetting::Description(text) => block.description = (!negated).then_some((*text, at)),
-        PortSetting::Address { address, .. } if negated => {
-            block.addresses.retain(|(own, _)| address.is_some_and(|address| address != *own))
-        }
-        PortSetting::Address { address, replaces } => {
-            if *replaces {
-                block.addresses.retain(|(own, _)| own.family() != IpFamily::V4);
-            }
-            block.addresses.extend(address.map(|address| (address, at)));
-            block.switchport.inherit(&Slot::Set(false, at));
-        }
-    }
-}
-
-fn class_action(class: &mut PolicyClass, action: Action, negated: bool, at: Origin) {
-    match action {
-        Action::SetGroup(group) => class.group = Slot::typed(group, negated, at),
-        Action::SetDscp(dscp) => class.dscp = Slot::typed(dscp, negated, at),
-        Action::SetCos(cos) => class.cos = Slot::typed(cos, negated, at),
-        Action::Police { can_drop } => class.policer = (can_drop && !negated).then_some(at),
-        Action::Pause(pause) => class.pause = Slot::typed(Some(pause), negated, at),
-        Action::Priority => class.priority = Slot::typed(Some(()), negated, at),
-        Action::Share { percent, of_remaining } => {
-            class.share = Slot::typed(percent.map(|percent| (percent, of_remaining)), negated, at)
-        }
-        Action::Detect(detect) if negated && class.detect.value().is_some_and(|own| own.is_afd != detect.is_afd) => {}
-        Action::Detect(detect) => class.detect = Slot::typed(Some(detect), negated, at),
     }
 }

@@ -140,7 +140,7 @@ impl<'d> Splitter<'d> {
     fn select(&mut self, name: Text) {
         let same =
             |script: &Script| script.name.is_some_and(|own| short_name(&own).eq_ignore_ascii_case(short_name(&name)));
-        let found = self.scripts.iter().position(same).unwrap_or_else(|| {
+        let found = self.scripts.iter().rposition(same).unwrap_or_else(|| {
             self.scripts.push(Script { name: Some(name), ..Script::default() });
             self.scripts.len() - 1
         });
@@ -161,6 +161,9 @@ impl<'d> Splitter<'d> {
             (Some((prompt, line)), None) if prompt.shell == Shell::Cli => {
                 prompt.device.into_iter().for_each(|device| self.select(device));
                 self.command(&line);
+                if section.body.iter().take(2).any(|reply| is_refusal(reply.text)) {
+                    self.take_back(line.number);
+                }
             }
             _ => {
                 self.blocks.leave();
@@ -177,6 +180,11 @@ impl<'d> Splitter<'d> {
                 }
             } else if line.text.starts_with('!') && !is_elision(line.text) {
                 self.comment(line);
+            } else if let Some(command) = line.text.strip_prefix("`show ") {
+                // The switch echoes each command of a batch or of `show tech-support` in backquotes.
+                self.begin(&format!("show {}", command.trim_end_matches('`')));
+            } else if section.prompt.is_some() && is_reply(line.text) {
+                continue;
             } else if show.read(self.document, line, &mut self.scripts[self.current]) {
                 self.blocks.leave();
             } else if self.extent.is_some() {
@@ -185,6 +193,15 @@ impl<'d> Splitter<'d> {
                 self.config_line(line, &text);
             }
         }
+    }
+
+    /// Forgets a well-formed setting that the switch answered with an error.
+    fn take_back(&mut self, line: u32) {
+        self.script().steps.pop_if(|step| {
+            let Step::Statement(own, parsed) = step else { return false };
+            *own == line
+                && !matches!(parsed.statement, Statement::Open(_) | Statement::Invalid(..) | Statement::Unread(_))
+        });
     }
 
     fn end_banner(&mut self, line: u32) {
@@ -264,6 +281,11 @@ impl<'d> Splitter<'d> {
         if let Statement::Global(Global::Hostname(name)) = parsed.statement {
             self.name_script(name);
             self.script().at = at;
+        } else if self.unannounced == Some(Extent::Everything) && self.script().has_hostname {
+            // Older releases print some lines before `hostname`, and this may be another switch.
+            let name = self.script().name;
+            self.current = self.scripts.len();
+            self.scripts.push(Script { name, ..Script::default() });
         }
         let (extent, unannounced) = (self.extent, self.unannounced.take());
         let script = &mut self.scripts[self.current];
@@ -292,6 +314,14 @@ impl<'d> Splitter<'d> {
             self.select(name);
         }
         self.script().name = Some(name);
+        // A later config of the same switch replaces the earlier one.
+        let is_replaced = |script: &Script| script.has_hostname && script.name == Some(name);
+        if let Some(position) = self.scripts[..self.current].iter().position(is_replaced) {
+            let earlier = self.scripts.remove(position);
+            self.current -= 1;
+            self.script().pfc_status.splice(..0, earlier.pfc_status);
+            self.script().neighbours.splice(..0, earlier.neighbours);
+        }
     }
 }
 
@@ -310,6 +340,18 @@ fn is_only_nxos(parsed: &Parsed) -> bool {
         Statement::Global(Global::FeatureLldp) | Statement::TooManyPorts => true,
         _ => false,
     }
+}
+
+fn is_refusal(line: &str) -> bool {
+    ["% Invalid", "% Incomplete", "% Ambiguous", "ERROR:", "Error:"].iter().any(|start| line.starts_with(start))
+}
+
+/// What the switch says back to a typed command.
+fn is_reply(line: &str) -> bool {
+    line.starts_with(['%', '^', 'E', 'W', 'N'])
+        && ["%", "^", "ERROR:", "Error:", "Warning", "WARNING", "Note:", "NOTE:"]
+            .iter()
+            .any(|start| line.starts_with(start))
 }
 
 /// The delimiter of a banner that goes on past its first line.
@@ -332,10 +374,13 @@ fn extent(command: &str) -> Option<Extent> {
     let is = |position: usize, keyword: &str| {
         words.get(position).is_some_and(|word| word.len() >= 3 && abbreviates(word, keyword))
     };
-    let is_config = is(0, "running-config") || is(0, "startup-config");
+    let keeps_blocks = filter.trim_start().starts_with(['s', 'b'])
+        || filter.trim_start().starts_with("ex")
+        || filter.split_ascii_whitespace().any(|word| word == "-v");
+    let is_config = words.first() == Some(&"ru") || is(0, "running-config") || is(0, "startup-config");
     match () {
         // A filter that picks single lines leaves them without their blocks.
-        () if filtered && !filter.trim_start().starts_with(['s', 'b']) => None,
+        () if filtered && !keeps_blocks => None,
         () if is_config && filtered => Some(Extent::Part),
         () if is_config && (words.len() == 1 || is(1, "sanitized")) => Some(Extent::Everything),
         () if is_config && is(1, "ipqos") => Some(Extent::QosMaps),

@@ -24,6 +24,10 @@ pub struct PfcStatus {
 #[derive(Default)]
 pub struct ShowReader {
     in_neighbours: bool,
+    /// The table's last line was not a row. A second such line ends the table.
+    missed_row: bool,
+    /// The port of the `priority-flow-control detail` record that is being read, and its admin mode.
+    pfc_detail: Option<(InterfaceName, Option<Pfc>)>,
     /// A device name that filled its line.
     long_name: Option<Text>,
     /// The record of `detail` output that is being read, until it names its local port.
@@ -50,12 +54,37 @@ impl ShowReader {
                 self.start_record(document, line, known(&text["Device ID:".len()..]))
             }
             _ if self.record.is_some() && self.detail(document, line, script) => true,
-            _ if self.in_neighbours => self.neighbour_row(document, line, script),
+            _ if self.in_neighbours && self.neighbour_row(document, line, script) => true,
+            b'A' | b'O' | b'V' if self.pfc_detail.is_some() => self.pfc_detail_line(document, line, script).is_some(),
+            b'E' if text.starts_with("Ethernet") && !text.contains(' ') => {
+                let port = InterfaceName::parse(text.trim_end_matches(':'));
+                self.pfc_detail = port.filter(|port| port.kind == InterfaceKind::Ethernet).map(|port| (port, None));
+                false
+            }
             b'E' if text.starts_with("Eth") => {
                 pfc_row(document, line).map(|status| store(script, status.at).pfc_status.push(status)).is_some()
             }
             _ => false,
         }
+    }
+
+    fn pfc_detail_line(&mut self, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> Option<()> {
+        let (port, admin) = self.pfc_detail.as_mut()?;
+        let (key, value) = line.text.split_once(':')?;
+        match key.trim_end() {
+            "Admin Mode" => *admin = pfc_mode(value.trim()),
+            "Oper Mode" => {
+                let (mode, running) = ((*admin)?, pfc_mode(value.trim())? == Pfc::On);
+                let at = Origin { basis: Basis::Observed, ..document.origin(line, line.text) };
+                store(script, at).pfc_status.push(PfcStatus { port: *port, mode, running, priorities: None, at });
+            }
+            "VL bitmap" => {
+                let status = script.pfc_status.last_mut().filter(|status| status.port == *port && status.running)?;
+                status.priorities = u8::from_str_radix(value.trim_matches([' ', '(', ')']), 16).ok().map(PrioritySet);
+            }
+            _ => return None,
+        }
+        Some(())
     }
 
     fn start_record(&mut self, document: &Document<'_>, line: &Line<'_>, device: Option<Text>) -> bool {
@@ -110,9 +139,11 @@ impl ShowReader {
         let long_name = self.long_name.take();
         let Ok(pairs) = Grammar::parse(Rule::neighbour_row, line.text) else {
             self.long_name = known(line.text).filter(|_| !line.text.contains(' '));
-            self.in_neighbours = self.long_name.is_some();
-            return self.in_neighbours;
+            self.in_neighbours = self.long_name.is_some() || !self.missed_row;
+            self.missed_row = self.long_name.is_none();
+            return self.long_name.is_some();
         };
+        self.missed_row = false;
         let (mut device, mut local, mut words) = (long_name, None, Vec::new());
         for pair in pairs {
             match pair.as_rule() {
@@ -160,14 +191,15 @@ fn data_port(name: &str) -> Option<Text> {
     InterfaceName::parse(name).filter(|port| port.kind == InterfaceKind::Ethernet).map(|port| port.name)
 }
 
+fn pfc_mode(word: &str) -> Option<Pfc> {
+    let modes = [("on", Pfc::On), ("off", Pfc::Off), ("auto", Pfc::Auto)];
+    modes.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, mode)| mode)
+}
+
 fn pfc_row(document: &Document<'_>, line: &Line<'_>) -> Option<PfcStatus> {
     let mut fields = Grammar::parse(Rule::pfc_row, line.text).ok()?;
     let port = InterfaceName::parse(fields.next()?.as_str())?;
-    let mode = match fields.next()?.as_str().to_ascii_lowercase().as_str() {
-        "on" => Pfc::On,
-        "off" => Pfc::Off,
-        _ => Pfc::Auto,
-    };
+    let mode = pfc_mode(fields.next()?.as_str())?;
     let running = fields.next()?.as_str().eq_ignore_ascii_case("on");
     let bitmap = fields.next().filter(|field| field.as_rule() == Rule::bitmap);
     let priorities = bitmap.and_then(|bitmap| u8::from_str_radix(bitmap.as_str(), 16).ok()).map(PrioritySet);

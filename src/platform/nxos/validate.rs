@@ -78,7 +78,7 @@ impl Validator<'_> {
         for attachment in Attachment::ALL.into_iter().filter(|_| self.config.maps_complete) {
             let kind = attachment.kind();
             if let Some((name, at)) = policies[attachment].set()
-                && !builtin::is_policy(&name)
+                && !builtin::may_be_policy(&name)
                 && self.config.policy(kind, name).is_none()
             {
                 let fix = |meant| Some(vec![header()?, format!("  {}", attachment.command(meant))]);

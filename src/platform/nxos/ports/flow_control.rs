@@ -1,0 +1,73 @@
+//! A port's PFC, link pause, DCBX and watchdog.
+
+use super::Resolver;
+use crate::model::*;
+use crate::platform::nxos::config::Block;
+
+impl Resolver<'_> {
+    pub(super) fn pfc(&self, block: &Block, whole: Option<Origin>) -> Fact<Pfc> {
+        if let Some(at) = self.config.pfc_override {
+            return Fact::Known(Pfc::Off, at);
+        }
+        let configured = block.pfc.or_default(Pfc::Auto, whole);
+        let Some(status) = block.pfc_status.filter(|_| !configured.is(Pfc::Off) && !configured.is_poisoned()) else {
+            return configured;
+        };
+        let paused = self
+            .classes
+            .iter()
+            .filter_map(|class| class.pauses.get())
+            .fold(PrioritySet::EMPTY, |all, pauses| all | pauses);
+        let runs_on_other_priorities =
+            !paused.is_empty() && status.priorities.is_some_and(|running| (running & paused).is_empty());
+        match status.running && !runs_on_other_priorities {
+            true if configured.is(Pfc::On) => configured,
+            true => Fact::Known(Pfc::On, status.at),
+            // A port forced on reports off only while it has no link or no class to pause.
+            false if !status.running && status.mode == Pfc::On && paused.is_empty() => {
+                configured.or(Fact::Known(Pfc::On, status.at))
+            }
+            false => Fact::Known(Pfc::Off, status.at),
+        }
+    }
+
+    pub(super) fn link_pause(&self, block: &Block, whole: Option<Origin>) -> Fact<LinkPause> {
+        match block.pfc.set() {
+            // On the Nexus 5000, PFC overrides link pause.
+            Some((Pfc::On, at)) if self.config.nexus_5000 => Fact::Known(LinkPause::Off, at),
+            _ => written_link_pause(block, whole),
+        }
+    }
+
+    pub(super) fn negotiates(&self, block: &Block) -> Fact<bool> {
+        match block.lldp_off.into_iter().flatten().chain(self.config.dcbx_off).next() {
+            Some(at) => Fact::Known(false, at),
+            None => self.config.lldp.or_default(false, self.config.top()),
+        }
+    }
+
+    pub(super) fn watchdog(&self, block: &Block, whole: Option<Origin>) -> Fact<Watchdog> {
+        if let Some(at) = self.config.watchdog_forced {
+            return Fact::Known(Watchdog::On, at);
+        }
+        self.config.watchdog.or_default(false, self.config.top()).and_then(|global, global_at| {
+            block.watchdog.or_default(false, whole).and_then(|own, own_at| match (global, own) {
+                (true, true) => Fact::Known(Watchdog::On, own_at),
+                (true, false) => Fact::Known(Watchdog::Partial, own_at),
+                (false, true) => Fact::Known(Watchdog::Partial, global_at),
+                (false, false) => Fact::Known(Watchdog::Off, global_at),
+            })
+        })
+    }
+}
+
+fn written_link_pause(block: &Block, whole: Option<Origin>) -> Fact<LinkPause> {
+    match [block.pause_receive, block.pause_send].map(|slot| slot.or_default(false, whole)) {
+        [Fact::Known(receive, receive_at), Fact::Known(send, send_at)] => {
+            Fact::Known(LinkPause::new(receive, send), if send && !receive { send_at } else { receive_at })
+        }
+        [Fact::Known(true, at), _] | [_, Fact::Known(true, at)] => Fact::Known(LinkPause::OneWay, at),
+        [Fact::Poisoned, _] | [_, Fact::Poisoned] => Fact::Poisoned,
+        _ => Fact::Unknown,
+    }
+}
