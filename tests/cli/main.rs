@@ -6,6 +6,7 @@ mod example;
 mod generator;
 mod healthy;
 mod linux;
+mod nxos;
 mod properties;
 mod reports;
 mod rules;

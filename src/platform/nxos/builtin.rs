@@ -1,7 +1,7 @@
 //! The classes and policies that every switch has without defining them.
 
 use super::statement::MapKind;
-use crate::model::ClassId;
+use crate::model::{ClassId, Text};
 
 /// The qos-group that a built-in network-qos or queuing class selects.
 pub fn group(kind: MapKind, class: &str) -> Option<ClassId> {
@@ -17,6 +17,12 @@ pub fn group(kind: MapKind, class: &str) -> Option<ClassId> {
         "-default" => Some(ClassId::ZERO),
         digit => digit.parse().ok().filter(|number| (1..=*highest).contains(number)).and_then(ClassId::new),
     })
+}
+
+/// Built-in names count as keywords, so their case does not matter.
+pub fn respell(class: Text) -> Text {
+    let lower = class.to_ascii_lowercase();
+    if group(MapKind::NetworkQos, &lower).or(group(MapKind::Queuing, &lower)).is_some() { lower.into() } else { class }
 }
 
 /// A built-in class that never holds RoCE.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pest::Parser;
 use pest::iterators::Pair;
 
+use super::builtin;
 use super::interface_name::{InterfaceName, Span};
 use super::keywords::{Head, Keyword};
 use super::statement::*;
@@ -42,7 +43,7 @@ pub fn parse(line: &str, keyword: &Keyword, misspelt: bool) -> Parsed {
     let pair =
         Grammar::parse(Rule::statement, &canonical).ok().and_then(|mut pairs| pairs.next()).filter(|_| !misspelt);
     let is_free_text = |pair: &Pair<'_, Rule>| {
-        matches!(pair.as_rule(), Rule::police | Rule::match_opaque | Rule::ignored)
+        matches!(pair.as_rule(), Rule::police | Rule::match_opaque | Rule::policy_report | Rule::ignored)
             || pair.child(Rule::other_mode).is_some()
             || pair.child(Rule::other_word).is_some()
     };
@@ -112,7 +113,9 @@ impl Reader<'_> {
             Rule::mtu => Statement::Mtu(mtu()?),
             Rule::port_mode if pair.child(Rule::other_mode).is_some() => Statement::Placeholder(Head::Switchport),
             Rule::watchdog => Statement::Watchdog(is_on),
-            Rule::class => Statement::Class { name: self.name(pair), before: self.names(pair).nth(1) },
+            Rule::class => {
+                Statement::Class { name: builtin::respell(self.name(pair)), before: self.names(pair).nth(1) }
+            }
             Rule::service_policy => attachment(pair).map_or(Statement::Unread(Head::ServicePolicy), |attachment| {
                 Statement::ServicePolicy(attachment, self.name(pair))
             }),
@@ -140,7 +143,7 @@ impl Reader<'_> {
             Rule::vlan_configuration => Opener::VlanConfiguration(vlans()),
             Rule::vrf_context => Opener::Vrf(self.name(pair)),
             Rule::vpc_domain => Opener::VpcDomain(pair.number(Rule::number)?.try_into().ok()?),
-            Rule::breakout => Opener::Other,
+            Rule::breakout | Rule::policy_report => Opener::Other,
             Rule::access_list => match pair.text(Rule::acl_family)? {
                 "ip" => Opener::AccessList(Some(IpFamily::V4), self.name(pair)),
                 "ipv6" => Opener::AccessList(Some(IpFamily::V6), self.name(pair)),

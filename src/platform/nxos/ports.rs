@@ -144,6 +144,9 @@ impl<'a> Resolver<'a> {
             self.inherit_classifier(&mut port, block);
         }
         self.add_subinterfaces(&mut port, whole);
+        if port.pfc.is(Pfc::On) && !port.down {
+            self.note_egress_rewrite(&settings);
+        }
         port
     }
 
@@ -208,6 +211,19 @@ impl<'a> Resolver<'a> {
             (_, InForce::Unknown) => Fact::Unknown,
             (_, InForce::Poisoned) => Fact::Poisoned,
         })
+    }
+
+    /// The model has rewrites on the way in only.
+    fn note_egress_rewrite(&mut self, block: &Block) {
+        let Some(name) = block.policies[Attachment::QosOutput].value() else { return };
+        let mut classes = self.config.policy(MapKind::Qos, name).into_iter().flat_map(|policy| &policy.classes);
+        let message = text!("output policy {name} rewrites markings, and is assumed to leave RoCE's alone");
+        if classes.any(|class| !class.dscp.is_default() || !class.cos.is_default())
+            && !self.device.assumptions.iter().any(|known| known.message == message)
+        {
+            let collect = "show policy-map interface output type qos".into();
+            self.device.assumptions.push(Assumption { topic: Topic::Marking, message, collect });
+        }
     }
 
     fn add_subinterfaces(&self, port: &mut Port, whole: Option<Origin>) {

@@ -113,6 +113,7 @@ struct Splitter<'d> {
     /// What the lines before `hostname` showed.
     preamble: Script,
     saw_header: bool,
+    saw_running_config: bool,
     banner: Option<(char, u32)>,
     banners: Vec<RangeInclusive<u32>>,
 }
@@ -128,6 +129,7 @@ impl<'d> Splitter<'d> {
             unannounced: None,
             preamble: Script::default(),
             saw_header: false,
+            saw_running_config: false,
             banner: None,
             banners: Vec::new(),
         }
@@ -224,7 +226,11 @@ impl<'d> Splitter<'d> {
 
     fn begin(&mut self, command: &str) {
         self.blocks.leave();
-        self.extent = extent(command);
+        let is_saved = command.contains(" sta");
+        // The saved config is not the one in force.
+        let is_superseded = is_saved && self.saw_running_config && self.script().is_complete();
+        self.extent = extent(command).filter(|_| !is_superseded);
+        self.saw_running_config |= !is_saved && self.extent == Some(Extent::Everything);
         self.unannounced = self.extent;
     }
 
