@@ -1,6 +1,6 @@
 //! Turns each failed hop into a finding against the side that the rest of the fabric contradicts.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checker;
 use crate::flow::{Fault, Hop, Outcome, Packet, Reach};
@@ -26,12 +26,13 @@ impl Handle {
     }
 }
 
-impl<'a> Checker<'a> {
+impl Checker<'_> {
     pub(super) fn lossless_steps(&mut self) {
         // A NIC's own error explains whatever else goes wrong at it, and one fault is enough for its link.
         let mut explained = self.ports_in_error();
         explained.retain(|id| !self.network.is_switch(*id));
-        for hop in &self.flow.hops {
+        let mut nic_causes: FxHashMap<PortId, (Rule, Text)> = FxHashMap::default();
+        for hop in self.flow.hops.iter().chain(&self.merged_failures()) {
             let nic = hop.from.filter(|from| !self.network.is_switch(*from));
             for (id, notice) in self.culprits(hop) {
                 let peer = hop.other_end(id).filter(|_| [hop.from, hop.to].contains(&Some(id)));
@@ -41,7 +42,18 @@ impl<'a> Checker<'a> {
                 }
                 let is_repeat = explained.contains(&id) && hop.from != Some(id);
                 let is_moot = notice.rule == Rule::TrustMismatch && hop.to.is_some_and(|to| explained.contains(&to));
-                if !is_repeat && !is_moot {
+                let has_other_cause = nic_causes.get(&id).is_some_and(|(_, cause)| *cause != notice.cause);
+                // A source on the wrong priority is also why the NICs that it reaches do not pause it.
+                let is_mismatch = |rule: Rule| rule == Rule::PfcPriorityMismatch;
+                let source_cause = nic_causes.get(&self.flow.sender(hop.sender).port);
+                let is_echo = is_mismatch(notice.rule)
+                    && source_cause.is_some_and(|(rule, _)| is_mismatch(*rule))
+                    && hop.to == Some(id)
+                    && !self.network.is_switch(id);
+                if !(is_repeat || is_moot || has_other_cause || is_echo) {
+                    if hop.is_certain() && !self.network.is_switch(id) {
+                        nic_causes.insert(id, (notice.rule, notice.cause));
+                    }
                     self.blame(id, peer, notice.certain(hop.is_certain()));
                 }
                 explained.extend(nic);
@@ -51,7 +63,30 @@ impl<'a> Checker<'a> {
         self.tunnel_exits();
     }
 
-    fn culprits(&self, hop: &'a Hop) -> Vec<Blame> {
+    /// Hosts of one switch that mark alike share a stream, whose hops name only one of them. Where that
+    /// one is to blame, this gives the same hop for each of the others.
+    fn merged_failures(&self) -> Vec<Hop> {
+        let origin = |sender| {
+            let sender = self.flow.sender(sender);
+            Some((self.network.peer(sender.port)?.device, sender.marking?.tos.dscp()))
+        };
+        let mut failures = FxHashMap::default();
+        for hop in self.flow.hops.iter().filter(|hop| matches!(hop.crossing.outcome, Outcome::Fault(_))) {
+            let source = self.flow.sender(hop.sender).port;
+            if let Some(origin) = origin(hop.sender).filter(|origin| !failures.contains_key(origin))
+                && hop.reach == Reach::Certain
+                && ![hop.from, hop.to].contains(&Some(source))
+                && self.culprits(hop).iter().any(|(id, _)| *id == source)
+            {
+                failures.insert(origin, *hop);
+            }
+        }
+        let sent = self.flow.emissions.iter().filter(|emission| !emission.stream.is_lost());
+        sent.filter_map(|emission| Some(Hop { sender: emission.sender, ..*failures.get(&origin(emission.sender)?)? }))
+            .collect()
+    }
+
+    fn culprits(&self, hop: &Hop) -> Vec<Blame> {
         if hop.reach == Reach::Plain {
             return [hop.to, hop.from].into_iter().flatten().map(|id| (id, self.classifier_missing(id))).collect();
         }
@@ -67,7 +102,7 @@ impl<'a> Checker<'a> {
         found.into_iter().collect()
     }
 
-    fn culprit(&self, hop: &'a Hop, kind: Fault) -> Option<Blame> {
+    fn culprit(&self, hop: &Hop, kind: Fault) -> Option<Blame> {
         let (to, packet) = hop.to.zip(hop.crossing.packet)?;
         let failure = Failure { hop, packet, to, receiver: self.port(to), entry: hop.entry(self.network) };
         match kind {

@@ -161,7 +161,7 @@ impl Checker<'_> {
         let message = text!(
             "Congestion notifications{assumed} land in {place}, so they wait behind other traffic and senders slow down late."
         );
-        let usual = self.intent.cnp_dscp.get().unwrap_or(Dscp::USUAL_CNP);
+        let usual = self.intent.cnp_dscp.get().or(self.flow.fabric_of(id)?.usual_cnp).unwrap_or(Dscp::USUAL_CNP);
         if let Some(sent) =
             sent.filter(|_| cnp.dscp != usual && trouble(usual).is_none() && !self.network.is_switch(sender.port))
         {

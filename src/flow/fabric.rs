@@ -42,6 +42,8 @@ pub struct Fabric {
     /// The DSCPs that some switch keeps lossless.
     pub switch_dscps: DscpSet,
     pub largest_host_mtu: Option<(Mtu, Origin)>,
+    /// The DSCP that most NICs, and more than one, give their CNPs.
+    pub usual_cnp: Option<Dscp>,
     /// More devices use link pause than PFC.
     pub prefers_link_pause: bool,
     /// For each device, the priorities that it pauses and the DSCPs that it sends or protects.
@@ -125,6 +127,11 @@ impl Fabric {
             priorities.iter().for_each(|priority| self.priority_votes[priority.index()] += 1);
             dscps.iter().for_each(|dscp| self.dscp_votes[usize::from(dscp.get())] += 1);
         }
+        let mut cnps: Vec<Dscp> =
+            self.nics.iter().filter_map(|id| network.port(*id).nic.as_ref()?.cnp_dscp.get()).collect();
+        cnps.sort_unstable();
+        let majority = cnps.chunk_by(Dscp::eq).find(|votes| votes.len() > 1 && votes.len() * 2 > cnps.len());
+        self.usual_cnp = majority.map(|votes| votes[0]);
         let intent = &network.site.config.intent;
         let all = || self.ports.iter().chain(&self.nics).map(|id| network.port(*id));
         let may_negotiate = |port: &Port| {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod docs;
 mod example;
+mod fabrics;
 mod generator;
 mod healthy;
 mod linux;

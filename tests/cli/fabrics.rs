@@ -1,0 +1,152 @@
+//! One cause gives one finding, against the right device, however far its effects travel.
+
+use crate::support::Scratch;
+
+const LEAF1: &str = "switches/leaf1.cfg";
+const LEAF2: &str = "switches/leaf2.cfg";
+const SPINE1: &str = "switches/spine1.cfg";
+const SPINE2: &str = "switches/spine2.cfg";
+const SWITCHES: [&str; 4] = [LEAF1, LEAF2, SPINE1, SPINE2];
+const GPU1: &str = "hosts/gpu1/capture.txt";
+const GPU2: &str = "hosts/gpu2/capture.txt";
+const LLDP: [&str; 2] = ["lldp/leaf1.txt", "lldp/leaf2.txt"];
+const INTENT: &str = "[intent]\nmode = \"lossless\"\ndscp = 26\npriority = 3\nrdma-mtu = 4096\n";
+
+/// Compares every error and warning, as its rule and its culprit's file.
+#[track_caller]
+fn expect(site: &Scratch, verdict: &str, expected: &[(&str, &str)]) {
+    let report = site.check();
+    let serious = report.findings().iter().filter(|finding| finding["severity"] != "note");
+    let found: Vec<_> = serious
+        .map(|finding| (finding["rule"].as_str().unwrap(), finding["locations"][0]["path"].as_str().unwrap()))
+        .collect();
+    assert_eq!((report.verdict(), &found[..]), (verdict, expected), "{report}");
+}
+
+fn clos_without(files: &[&str]) -> Scratch {
+    let site = Scratch::fixture("clos");
+    for file in files {
+        site.remove(file);
+    }
+    site
+}
+
+fn rewrite_on_leaf1(site: &Scratch, action: &str) {
+    site.replace(LEAF1, "set qos-group 3\n", &format!("set qos-group 3\n    {action}\n"));
+}
+
+fn pause_priority_4(site: &Scratch, host: &str) {
+    site.replace(host, "enabled     0   0   0   1   0", "enabled     0   0   0   0   1");
+    site.replace(host, "buffer      0   0   0   1   0", "buffer      0   0   0   0   1");
+}
+
+#[test]
+fn an_odd_leaf_is_the_only_culprit_when_markings_are_assumed() {
+    let site = clos_without(&[GPU1, GPU2, LLDP[0], LLDP[1]]);
+    site.replace(LEAF1, "match dscp 26", "match dscp 24");
+    expect(&site, "broken", &[("marking-unmatched", LEAF1)]);
+}
+
+#[test]
+fn a_priority_mismatch_outranks_the_intent_that_it_also_breaks() {
+    let site = clos_without(&[GPU1, GPU2, LLDP[0], LLDP[1]]);
+    site.write("rocelint.toml", INTENT).replace(LEAF1, "pfc-cos 3", "pfc-cos 4");
+    expect(&site, "broken", &[("pfc-priority-mismatch", LEAF1)]);
+}
+
+#[test]
+fn a_rewrite_to_a_marking_that_nothing_protects_is_its_own_culprit() {
+    let site = Scratch::fixture("clos");
+    rewrite_on_leaf1(&site, "set dscp 24");
+    expect(&site, "broken", &[("marking-unmatched", LEAF1)]);
+}
+
+#[test]
+fn a_harmless_rewrite_is_not_blamed_for_a_later_fault() {
+    let site = Scratch::fixture("clos");
+    for switch in SWITCHES {
+        site.replace(switch, "match dscp 26", "match dscp 24,26");
+    }
+    rewrite_on_leaf1(&site, "set dscp 24");
+    expect(&site, "lossless", &[]);
+    site.replace(SPINE2, "set qos-group 3", "set qos-group 2");
+    expect(&site, "broken", &[("class-not-lossless", SPINE2)]);
+}
+
+#[test]
+fn a_host_on_another_priority_does_not_implicate_its_peers() {
+    let site = Scratch::fixture("clos");
+    for switch in SWITCHES {
+        site.replace(switch, "match dscp 26", "match dscp 26,32");
+    }
+    pause_priority_4(&site, GPU1);
+    site.replace(GPU1, "tclass=106", "tclass=130").replace(GPU1, "\n106\n", "\n130\n");
+    expect(&site, "broken", &[("pfc-priority-mismatch", GPU1)]);
+}
+
+#[test]
+fn every_host_that_shares_an_odd_marking_gets_a_finding() {
+    let (site, twin) = (Scratch::fixture("clos"), "hosts/gpu3/capture.txt");
+    site.replace(GPU1, "tclass=106", "tclass=98").replace(GPU1, "\n106\n", "\n98\n");
+    site.write(twin, site.read(GPU1).replace("gpu1", "gpu3").replace(".1.10", ".1.11").replace("53:21", "53:31"));
+    site.replace(LEAF1, "match dscp 26", "match dscp 24,26");
+    site.replace(LEAF1, "interface Ethernet1/1\n", "interface Ethernet1/1-2\n");
+    site.write("rocelint.toml", "[[link]]\na = \"leaf1:Eth1/2\"\nb = \"gpu3:ens5np0\"\n");
+    expect(&site, "broken", &[("marking-unmatched", GPU1), ("marking-unmatched", twin)]);
+}
+
+#[test]
+fn a_switch_that_pauses_nothing_has_one_fault() {
+    let site = Scratch::fixture("clos");
+    site.replace(LEAF1, "    pause pfc-cos 3\n", "").replace_all(LEAF1, "control mode on", "control mode off");
+    expect(&site, "broken", &[("class-not-lossless", LEAF1)]);
+}
+
+#[test]
+fn a_misclassification_stops_the_later_steps_at_its_port() {
+    let site = Scratch::fixture("clos");
+    site.replace(SPINE1, "match dscp 26", "match dscp 24").replace(SPINE1, "  priority-flow-control mode on\n", "");
+    expect(&site, "broken", &[("marking-unmatched", SPINE1)]);
+}
+
+#[test]
+fn a_host_with_no_switch_is_still_held_to_the_intent() {
+    let site = clos_without(&[LEAF1, LEAF2, SPINE1, SPINE2, LLDP[0], LLDP[1]]);
+    site.write("rocelint.toml", INTENT);
+    expect(&site, "unverified", &[]);
+    pause_priority_4(&site, GPU1);
+    site.replace(GPU1, "27,26,", "27,").replace(GPU1, "33,32,", "33,32,26,");
+    site.replace(GPU2, "enabled     0   0   0   1", "enabled     0   0   0   0");
+    expect(&site, "broken", &[("intent-mismatch", GPU1), ("intent-mismatch", GPU2)]);
+}
+
+#[test]
+fn a_nic_with_no_known_link_has_a_finding_only_if_every_port_disagrees() {
+    let site = clos_without(&LLDP);
+    site.replace_after(LEAF1, "interface Ethernet1/1\n", "mtu 9216", "mtu 4200");
+    expect(&site, "unverified", &[]);
+    site.replace_after(LEAF2, "interface Ethernet1/1\n", "mtu 9216", "mtu 4200");
+    expect(&site, "unverified", &[("mtu-mismatch", LEAF1)]);
+}
+
+#[test]
+fn a_spare_link_only_warns() {
+    let site = Scratch::fixture("clos");
+    let port = "interface Ethernet1/9\n  priority-flow-control mode on\n  priority-flow-control watch-dog-interval on\n  \
+                mtu 9216\n  service-policy type qos input CLASSIFY\n  no shutdown\n";
+    site.append(SPINE1, &format!("{port}  ip address 172.16.9.0/31\n"));
+    site.append(SPINE2, &format!("{port}  ip address 172.16.9.1/31\n  flowcontrol receive on\n"));
+    expect(&site, "unverified", &[("pause-conflict", SPINE2)]);
+}
+
+#[test]
+fn a_cnp_marking_that_the_hosts_share_is_the_odd_switchs_fault() {
+    let site = Scratch::fixture("clos");
+    for host in [GPU1, GPU2] {
+        site.replace(host, "cnp_dscp\n48", "cnp_dscp\n46");
+    }
+    for switch in [LEAF1, LEAF2, SPINE2] {
+        site.replace(switch, "match dscp 48", "match dscp 46");
+    }
+    expect(&site, "lossless", &[("cnp-unprotected", SPINE1)]);
+}
