@@ -1,10 +1,12 @@
 //! End-to-end tests. They share one binary so that it is linked once.
 
 mod bad_input;
+mod diff;
 mod docs;
 mod example;
 mod fabrics;
 mod generator;
+mod git;
 mod healthy;
 mod linux;
 mod nxos;
@@ -13,3 +15,4 @@ mod reports;
 mod rules;
 mod safety;
 mod support;
+mod trace;

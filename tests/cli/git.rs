@@ -1,0 +1,142 @@
+//! `diff` and `check` on git's index and commits.
+
+use std::process::Command;
+
+use crate::support::Scratch;
+
+const BREAK: [&str; 2] = ["pause pfc-cos 3", "pause pfc-cos 4"];
+
+fn git(scratch: &Scratch, line: &str) {
+    let mut command = Command::new("git");
+    command.current_dir(scratch.path()).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    for name in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
+        command.env_remove(name);
+    }
+    let output = command
+        .args(["-c", "user.name=test", "-c", "user.email=test@example.net"])
+        .args(line.split(' '))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "git {line}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn commit(scratch: &Scratch) {
+    git(scratch, "add -A");
+    git(scratch, "commit -q -m change");
+}
+
+fn repository(fixture: &str) -> Scratch {
+    let scratch = Scratch::fixture(fixture);
+    git(&scratch, "init -q");
+    commit(&scratch);
+    scratch
+}
+
+fn new_rules(scratch: &Scratch, args: &[&str]) -> Vec<String> {
+    scratch.run(&[args, &["--format", "json"]].concat()).report().rules().into_iter().map(str::to_owned).collect()
+}
+
+#[test]
+fn only_the_staged_version_counts_when_staged() {
+    let scratch = repository("pair");
+    scratch.replace("leaf1.cfg", BREAK[0], BREAK[1]);
+    assert_eq!(new_rules(&scratch, &["diff"]), ["pfc-priority-mismatch"]);
+    let quiet = scratch.run(&["diff", "--staged"]);
+    assert_eq!((quiet.code, quiet.stdout.as_str(), quiet.stderr.as_str()), (0, "", ""));
+
+    git(&scratch, "add -A");
+    scratch.replace("leaf1.cfg", BREAK[1], BREAK[0]);
+    let files = scratch.files();
+    assert_eq!(new_rules(&scratch, &["diff", "--staged"]), ["pfc-priority-mismatch"]);
+    assert_eq!(new_rules(&scratch, &["check", "--staged"]), ["pfc-priority-mismatch"]);
+    assert!(new_rules(&scratch, &["diff"]).is_empty());
+    assert_eq!(scratch.files(), files);
+}
+
+#[test]
+fn before_the_first_commit_everything_is_new() {
+    let scratch = Scratch::fixture("wrong-priority");
+    git(&scratch, "init -q");
+    assert_eq!(scratch.run(&["diff", "--staged"]).code, 0);
+    git(&scratch, "add -A");
+    assert_eq!(new_rules(&scratch, &["diff", "--staged"]), ["pfc-priority-mismatch"]);
+}
+
+#[test]
+fn a_rename_changes_nothing_and_a_deletion_loses_coverage() {
+    let scratch = repository("wrong-priority");
+    git(&scratch, "mv leaf1.cfg renamed.txt");
+    assert!(new_rules(&scratch, &["diff", "--staged"]).is_empty());
+    git(&scratch, "rm -q gpu2.txt");
+    assert_eq!(new_rules(&scratch, &["diff", "--staged"]), ["coverage-lost"]);
+    assert_eq!(new_rules(&scratch, &["diff", "gpu2.txt"]), ["coverage-lost"]);
+}
+
+#[test]
+fn a_sub_folder_is_checked_with_the_rest_of_its_site() {
+    let scratch = repository("clos");
+    scratch.write("rocelint.toml", "[intent]\ndscp = 26\n").replace("switches/spine1.cfg", BREAK[0], BREAK[1]);
+    git(&scratch, "add -A");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rocelint"));
+    let output = command
+        .current_dir(scratch.path().join("switches"))
+        .args(["diff", "--staged", "--format", "concise"])
+        .output()
+        .unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert!(report.starts_with("spine1.cfg:") && report.contains("../rocelint.toml: added dscp = 26"), "{report}");
+}
+
+#[test]
+fn a_commit_of_a_bare_repository_can_be_checked() {
+    let scratch = repository("wrong-priority");
+    scratch.replace("leaf1.cfg", BREAK[1], BREAK[0]);
+    commit(&scratch);
+    git(&scratch, "clone -q --bare . .backup.git");
+    assert_eq!(new_rules(&scratch, &["check", "--rev", "HEAD~1", ".backup.git"]), ["pfc-priority-mismatch"]);
+    assert!(new_rules(&scratch, &["check", "--rev", "HEAD", ".backup.git"]).is_empty());
+    let report = scratch.run(&["diff", "--base", "HEAD~1", "--format", "json"]).json();
+    assert_eq!(report["resolved"][0]["rule"], "pfc-priority-mismatch");
+}
+
+#[test]
+fn git_passes_over_the_files_that_a_walk_does() {
+    let scratch = repository("pair");
+    let stray = "hostname old\ninterface Ethernet1/1\n  service-policy type qos input GONE\n";
+    scratch
+        .write(".gitignore", "scratch/\n")
+        .write("scratch/a.cfg", stray)
+        .write(".old/b.cfg", stray)
+        .write("c.md", stray);
+    git(&scratch, "add -A -f");
+    assert!(new_rules(&scratch, &["check", "--staged"]).is_empty());
+}
+
+#[test]
+fn a_refused_file_does_not_block_the_commit_that_mends_it() {
+    let scratch = repository("pair");
+    let good = scratch.read("leaf1.cfg");
+    scratch.append("leaf1.cfg", "<<<<<<< HEAD\n=======\n>>>>>>> other\n");
+    assert_eq!(scratch.run(&["diff"]).code, 2);
+    commit(&scratch);
+    assert_eq!(scratch.write("leaf1.cfg", good).run(&["diff"]).code, 0);
+}
+
+#[test]
+fn a_missing_revision_repository_or_git_is_an_error() {
+    let scratch = repository("pair");
+    for args in [["diff", "--base", "nowhere"], ["check", "--rev", "nowhere"]] {
+        let run = scratch.run(&args);
+        assert!(run.code == 2 && run.stderr.contains("unknown git revision `nowhere`"), "{run}");
+    }
+    let outside = Scratch::fixture("pair").run(&["diff"]);
+    assert!(outside.code == 2 && outside.stderr.contains("--base-dir"), "{outside}");
+    let without_git = Command::new(env!("CARGO_BIN_EXE_rocelint"))
+        .current_dir(scratch.path())
+        .env("PATH", "/nowhere")
+        .arg("diff")
+        .output()
+        .unwrap();
+    assert_eq!(without_git.status.code(), Some(2));
+    assert!(String::from_utf8(without_git.stderr).unwrap().contains("git is not installed"));
+}
