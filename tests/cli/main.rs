@@ -5,6 +5,7 @@ mod diff;
 mod docs;
 mod example;
 mod fabrics;
+mod formats;
 mod generator;
 mod git;
 mod healthy;

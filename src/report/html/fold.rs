@@ -62,15 +62,15 @@ fn tiers(devices: &[DeviceSummary], neighbours: &[Vec<(usize, Verdict)>]) -> Vec
 
 impl Graph<'_> {
     /// Each device's group. Up to `alone` broken devices of a tier keep their own box. The others
-    /// are alike if they have one tier and verdict, and so do their neighbours to `depth` links away.
-    fn grouping(&self, alone: usize, depth: usize) -> Vec<usize> {
+    /// are alike if they have one tier and verdict.
+    fn grouping(&self, alone: usize, split_by_neighbours: bool) -> Vec<usize> {
         let mut broken: FxHashMap<Tier, usize> = FxHashMap::default();
         let mut groups = number(self.devices.iter().zip(&self.tiers).enumerate().map(|(index, (device, tier))| {
             let is_alone = device.verdict == Verdict::Broken
                 && *broken.entry(*tier).and_modify(|count| *count += 1).or_insert(1) <= alone;
             (*tier, device.verdict, is_alone.then_some(index))
         }));
-        for _ in 0..depth {
+        if split_by_neighbours {
             groups = number(self.neighbours.iter().zip(&groups).map(|(neighbours, own)| {
                 (*own, neighbours.iter().map(|(far, verdict)| (groups[*far], *verdict)).collect::<BTreeSet<_>>())
             }));
@@ -85,9 +85,9 @@ impl Graph<'_> {
 
     /// The most detailed grouping that fits.
     fn best_grouping(&self) -> Vec<usize> {
-        let folded = [(5, 2), (5, 1), (5, 0), (3, 0)].into_iter().map(|(alone, depth)| self.grouping(alone, depth));
+        let folded = [(5, true), (5, false), (3, false)].into_iter().map(|(alone, split)| self.grouping(alone, split));
         let mut choices = std::iter::once((0..self.devices.len()).collect()).chain(folded);
-        choices.find(|groups: &Vec<usize>| self.fits(groups)).unwrap_or_else(|| self.grouping(1, 0))
+        choices.find(|groups: &Vec<usize>| self.fits(groups)).unwrap_or_else(|| self.grouping(1, false))
     }
 }
 

@@ -73,27 +73,52 @@ fn place(folded: &Folded<'_>, tiers: &[Tier], top: usize) -> Vec<Point> {
     points.into_iter().map(Option::unwrap_or_default).collect()
 }
 
+fn badge_width(text: &str) -> usize {
+    14 + 7 * text.chars().count()
+}
+
 fn badge(verdict: Verdict, text: &str, Point { x, y }: Point) -> String {
-    let width = 14 + 7 * text.chars().count();
+    let width = badge_width(text);
     format!(
         r#"<g class="badge {verdict}" transform="translate({x} {y})"><rect x="-{}" y="-10" width="{width}" height="20" rx="10"/><text y="4">{text}</text></g>"#,
         width / 2
     )
 }
 
+/// The room that badges have taken: each one's middle and width.
+#[derive(Default)]
+struct Badges(Vec<(Point, usize)>);
+
+impl Badges {
+    /// At the first free spot. Where there is none, only a badge with a sign is drawn.
+    fn place(&mut self, verdict: Verdict, text: &str, spots: &[Point]) -> Option<String> {
+        let width = badge_width(text);
+        let is_free = |spot: &&Point| {
+            self.0.iter().all(|(at, wide)| at.y.abs_diff(spot.y) > 20 || at.x.abs_diff(spot.x) > width.midpoint(*wide))
+        };
+        let spot = *spots.iter().find(is_free).or(spots.first().filter(|_| !sign(verdict).is_empty()))?;
+        self.0.push((spot, width));
+        Some(badge(verdict, text, spot))
+    }
+}
+
 /// The line, and its badge, which is drawn above all lines.
-fn bundle(links: &[&LinkSummary], low: Point, high: Point) -> Option<(Verdict, String, String)> {
+fn bundle(links: &[&LinkSummary], low: Point, high: Point, badges: &mut Badges) -> Option<(String, String)> {
     let verdict = links.first()?.verdict;
     let worst = &links[..links.partition_point(|link| link.verdict == verdict)];
-    let (path, middle) = if low.y == high.y {
+    let (path, spots) = if low.y == high.y {
         let (left, right) = (low.x.min(high.x), low.x.max(high.x));
         let (left, right) = if left == right { (left + 20, right + 60) } else { (left + 40, right - 40) };
-        let middle = Point { x: left.midpoint(right), y: low.y - ARC * 2 / 3 };
-        (format!("M{left} {y}Q{} {} {right} {y}", middle.x, low.y.saturating_sub(ARC * 4 / 3), y = low.y), middle)
+        let middle = Point { x: left.midpoint(right), y: low.y.saturating_sub(ARC * 2 / 3) };
+        let path = format!("M{left} {y}Q{} {} {right} {y}", middle.x, low.y.saturating_sub(ARC * 4 / 3), y = low.y);
+        (path, vec![middle])
     } else {
-        // Off the middle, where the lines of a full mesh cross.
-        let middle = Point { x: (low.x * 5 + high.x * 3) / 8, y: (low.y * 5 + (high.y + BOX_HEIGHT) * 3) / 8 };
-        (format!("M{} {}L{} {}", low.x, low.y, high.x, high.y + BOX_HEIGHT), middle)
+        // The middle comes last, because the lines of a full mesh cross there.
+        let along = |eighths: usize| Point {
+            x: (low.x * (8 - eighths) + high.x * eighths) / 8,
+            y: (low.y * (8 - eighths) + (high.y + BOX_HEIGHT) * eighths) / 8,
+        };
+        (format!("M{} {}L{} {}", low.x, low.y, high.x, high.y + BOX_HEIGHT), [3, 5, 6, 2, 4].map(along).to_vec())
     };
     let names: Vec<String> = worst.iter().map(|link| format!("{} to {}", link.ends[0], link.ends[1])).collect();
     let title = escape(&format!("{}: {}", state(verdict), words::list(&names)));
@@ -103,8 +128,11 @@ fn bundle(links: &[&LinkSummary], low: Point, high: Point) -> Option<(Verdict, S
         all => count(all, "link"),
     };
     let text = format!("{} {amount}", sign(verdict));
-    let badge = if text.trim().is_empty() { String::new() } else { badge(verdict, text.trim(), middle) };
-    Some((verdict, format!("<path class=\"link {verdict}\" d=\"{path}\"><title>{title}</title></path>\n"), badge))
+    let badge = Some(text.trim()).filter(|text| !text.is_empty()).and_then(|text| badges.place(verdict, text, &spots));
+    Some((
+        format!("<path class=\"link {verdict}\" d=\"{path}\"><title>{title}</title></path>\n"),
+        badge.unwrap_or_default(),
+    ))
 }
 
 /// Keeps both ends, since numbered names differ at the end.
@@ -177,11 +205,15 @@ pub fn figure(folded: &Folded<'_>) -> String {
             tier_name(*tier)
         );
     }
-    let mut lines: Vec<_> =
-        folded.bundles.iter().filter_map(|([low, high], links)| bundle(links, points[*low], points[*high])).collect();
-    lines.sort_by_key(|(verdict, ..)| std::cmp::Reverse(*verdict));
-    svg.extend(lines.iter().map(|(_, line, _)| line.as_str()));
+    // The worst links choose their badges' spots first, and are drawn last.
+    let (mut bundles, mut badges) = (Vec::from_iter(&folded.bundles), Badges::default());
+    bundles.sort_by_key(|(_, links)| links.first().map(|link| link.verdict));
+    let lines: Vec<_> = bundles
+        .into_iter()
+        .filter_map(|([low, high], links)| bundle(links, points[*low], points[*high], &mut badges))
+        .collect();
+    svg.extend(lines.iter().rev().map(|(line, _)| line.as_str()));
     svg.extend(folded.groups.iter().zip(&points).map(|(members, point)| group(members, *point)));
-    svg.extend(lines.iter().map(|(.., badge)| badge.as_str()));
+    svg.extend(lines.iter().rev().map(|(_, badge)| badge.as_str()));
     format!("{svg}</svg>\n<figcaption>{}</figcaption></figure>\n", legend(folded))
 }
