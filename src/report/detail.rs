@@ -41,6 +41,14 @@ pub fn paragraph(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+pub fn findings_heading(report: &Report) -> &'static str {
+    if report.review.is_some() { "New findings" } else { "Findings" }
+}
+
+fn capitalised(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
+}
+
 impl Detail {
     pub fn of(finding: &Finding) -> Self {
         let (locations, fixes) = (finding.locations(), finding.fixes());
@@ -115,6 +123,11 @@ impl Report {
             let _ = write!(place, "{}in {site}", if place.is_empty() { "" } else { " " });
         }
         place
+    }
+
+    /// What the verdict means and what was found, as two sentences. They hold no text from the input.
+    pub(super) fn headline(&self) -> String {
+        [self.verdict.meaning(), &self.tally()].map(|text| format!("{}.", capitalised(text))).join(" ")
     }
 
     /// It holds no text from the input.

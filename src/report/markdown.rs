@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::capped;
-use super::detail::{Detail, NOT_SHOWN_BY_CONFIGS};
+use super::detail::{Detail, NOT_SHOWN_BY_CONFIGS, findings_heading};
 use crate::analysis::{Finding, Report, Verdict};
 use crate::model::clip;
 
@@ -33,13 +33,13 @@ fn word(word: &str) -> String {
     let rest = word.trim_start_matches('(');
     let core = rest.trim_end_matches(['.', ',', ';', ':', ')']);
     let is_plain = core.chars().all(|character| character.is_alphanumeric() || "-/'.,%=".contains(character));
-    if is_plain && !core.to_ascii_lowercase().contains("www.") {
+    if is_plain && !core.starts_with('-') && !core.to_ascii_lowercase().contains("www.") {
         return word.to_owned();
     }
     format!("{}{}{}", &word[..word.len() - rest.len()], code(core), &rest[core.len()..])
 }
 
-/// Text that must not start a line. A word that could be markup becomes code, because a backslash
+/// A word that could be markup becomes code, because a backslash
 /// does not stop a code host from acting on `@name`, `#1` or an address.
 fn prose(text: &str) -> String {
     let text = clip(text, LONGEST_SENTENCE);
@@ -102,22 +102,36 @@ fn section(heading: &str, items: impl ExactSizeIterator<Item = String>, room: us
     format!("### {heading}\n\n{}\n\n{more}", body.trim_end())
 }
 
-/// Each item is a few words of our own, and a sentence.
-fn list(heading: &str, items: impl ExactSizeIterator<Item = (String, String)>) -> String {
-    section(heading, items.map(|(lead, sentence)| format!("- {lead}: {}\n", prose(&sentence))), LIST_BYTES)
+fn list(heading: &str, items: impl ExactSizeIterator<Item = String>) -> String {
+    section(heading, items.map(|item| format!("- {}\n", prose(&item))), LIST_BYTES)
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut text = format!("## rocelint: {}\n\n", report.verdict);
-    text += &format!("**{}**: {}.\n\n", report.tally(), report.verdict.meaning());
+    text += &format!("{}\n\n", report.headline());
     let (shown, more) = capped(&report.findings);
-    text += &section("Findings", shown.into_iter().map(|shown| finding(shown, report)), FINDINGS_BYTES);
+    text += &section(findings_heading(report), shown.into_iter().map(|shown| finding(shown, report)), FINDINGS_BYTES);
     text.extend(more.into_iter().map(|line| line + "\n\n"));
-    let gaps = report.unverified.iter().map(|gap| (format!("**{}**", gap.topic.name()), gap.sentence_in(report)));
+    for (heading, lines) in report.review.iter().flat_map(|review| review.sections()) {
+        text += &list(heading, lines.into_iter());
+    }
+    let gaps = report.unverified.iter().map(|gap| format!("{}: {}", gap.topic.name(), gap.sentence_in(report)));
     text += &list("Unverified", gaps);
     text += &format!("Checked: {}.", prose(&report.checked().join("; ")));
     if report.verdict != Verdict::NoRoce {
         text += &format!(" {NOT_SHOWN_BY_CONFIGS}");
     }
     writeln!(out, "{text}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::prose;
+
+    #[test]
+    fn words_that_could_be_markup_become_code() {
+        assert_eq!(prose("on (@all, #1) <b> www.example.com."), "on (`@all`, `#1`) `<b>` `www.example.com`.");
+        assert_eq!(prose("type `mtu 9216`, not a`b"), "type `mtu 9216`, not `` a`b ``");
+        assert_eq!(prose("leaf1 Ethernet1/1-2: it's off."), "leaf1 Ethernet1/1-2: it's off.");
+    }
 }

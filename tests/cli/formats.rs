@@ -9,9 +9,9 @@ use serde_json::Value;
 use crate::support::Scratch;
 
 const FORMATS: [&str; 6] = ["sarif", "github", "gitlab", "junit", "markdown", "html"];
-const ODD_HOST: &str = "<i>&'@all`*x*";
-const ODD_POLICY: &str = "<b>{0}[a](b)```";
-const ODD_FILE: &str = "a b,#%0A&é.cfg";
+const ODD_HOST: &str = "x>&'@all*x*";
+const ODD_POLICY: &str = "p{0}[a](b)&amp;q";
+const ODD_FILE: &str = "a b,#%0A&é<i>```.cfg";
 
 fn check(scratch: &Scratch, format: &str) -> String {
     scratch.run(&["check", "--format", format]).stdout
@@ -148,7 +148,7 @@ fn odd_names_stay_text_in_xml_and_html() {
         let output = check(&odd_names(), format);
         let text = text_of(xml(&output).root());
         assert!(text.contains(ODD_POLICY) && text.contains(ODD_FILE), "{text}");
-        assert!(output.contains("&lt;i&gt;&amp;&#39;@all") && !output.contains("<i>"), "{output}");
+        assert!(output.contains("x&gt;&amp;&#39;@all") && !output.contains("<i>"), "{output}");
     }
 }
 
@@ -156,11 +156,14 @@ fn odd_names_stay_text_in_xml_and_html() {
 fn odd_names_stay_text_in_sarif_and_workflow_commands() {
     let scratch = odd_names();
     let result = &json(&scratch, "sarif")["runs"][0]["results"][0];
-    assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%20b%2C%23%250A%26%C3%A9.cfg");
+    assert_eq!(
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "a%20b%2C%23%250A%26%C3%A9%3Ci%3E%60%60%60.cfg"
+    );
     assert!(result["message"]["text"].as_str().unwrap().contains(r"{{0}}\[a\](b)"), "{result}");
     assert_eq!(json(&scratch, "gitlab")[0]["location"]["path"], ODD_FILE);
     let commands = check(&scratch, "github");
-    assert!(commands.starts_with("::error file=a b%2C#%250A&é.cfg,line="), "{commands}");
+    assert!(commands.starts_with("::error file=a b%2C#%250A&é<i>```.cfg,line="), "{commands}");
     assert!(commands.lines().rev().skip(1).all(|line| line.starts_with("::")), "{commands}");
 }
 
@@ -233,4 +236,16 @@ fn alike_devices_fold_and_a_broken_one_stands_alone() {
     let page = check(&scratch, "html");
     assert_eq!(drawn(&page, "device broken"), ["broken: gpu9"]);
     assert!(page.contains(">17 hosts<"), "{page}");
+}
+
+#[test]
+fn a_review_shows_what_was_resolved_and_what_changed() {
+    let before = Scratch::fixture("wrong-priority");
+    for format in ["markdown", "html"] {
+        let run =
+            Scratch::fixture("pair").run(&["diff", "--base-dir", before.path().to_str().unwrap(), "--format", format]);
+        for expected in ["No new findings", "Resolved", "pfc-priority-mismatch", "Changes in effect", "now lossless"] {
+            assert!(run.stdout.contains(expected), "no {expected:?} in {run}");
+        }
+    }
 }

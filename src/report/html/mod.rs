@@ -6,7 +6,7 @@ mod picture;
 use std::io::{self, Write};
 
 use super::capped;
-use super::detail::{Detail, NOT_SHOWN_BY_CONFIGS, paragraph};
+use super::detail::{Detail, NOT_SHOWN_BY_CONFIGS, findings_heading, paragraph};
 use super::markup::escape;
 use super::words::count;
 use crate::analysis::{Finding, Report, Verdict};
@@ -19,7 +19,7 @@ const HEAD: &str = r#"<!DOCTYPE html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"/>
 <meta name="viewport" content="width=device-width, initial-scale=1"/>"#;
 
-/// A paragraph of a rule's manual, which marks code with backticks.
+/// A paragraph of our own, which marks code with backticks.
 fn manual_text(text: &str) -> String {
     let part = |(index, part)| if index % 2 == 1 { format!("<code>{part}</code>") } else { String::from(part) };
     escape(&paragraph(text)).split('`').enumerate().map(part).collect()
@@ -78,14 +78,17 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         include_str!("page.css")
     )?;
     writeln!(out, "<body>\n<header class=\"{verdict}\"><h1>Verdict: <b>{verdict}</b></h1>")?;
-    writeln!(out, "<p><b>{}</b>: {}.</p></header>", report.tally(), verdict.meaning())?;
+    writeln!(out, "<p>{}</p></header>", manual_text(&report.headline()))?;
     write_pictures(report, out)?;
     let (shown, more) = capped(&report.findings);
     if !shown.is_empty() {
-        writeln!(out, "<h2>Findings</h2>")?;
+        writeln!(out, "<h2>{}</h2>", findings_heading(report))?;
     }
     shown.into_iter().try_for_each(|finding| write_finding(finding, report, out))?;
     more.iter().try_for_each(|line| writeln!(out, "<p>{line}</p>"))?;
+    for (heading, lines) in report.review.iter().flat_map(|review| review.sections()) {
+        write_list(heading, lines.iter().map(|line| escape(line)), out)?;
+    }
     let gaps = report.unverified.iter().map(|gap| {
         let place = report.with_site(gap.place(), gap.site);
         let [place, message, collect] = [&place, gap.message.as_str(), gap.collect.as_str()].map(escape);
