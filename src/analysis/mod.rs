@@ -4,6 +4,7 @@ mod agreement;
 mod finding;
 mod health;
 mod policy;
+mod survey;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use rustc_hash::FxHashSet;
 
 pub use agreement::{Agreement, Protection};
 pub use finding::{Case, End, Finding};
+pub use survey::{Proposal, Survey};
 pub use verdict::Verdict;
 
 use crate::checks::{self, Gap, Record};

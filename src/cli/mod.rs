@@ -1,8 +1,11 @@
 //! The command line: one file for each command.
 
 mod check;
+mod collect;
 mod diff;
 mod explain;
+mod generate;
+mod init;
 mod load;
 mod output;
 mod show;
@@ -43,6 +46,16 @@ enum Command {
     Show(show::Arguments),
     /// Print one rule's manual, or the list of rules
     Explain(explain::Arguments),
+    /// Write a commented rocelint.toml from what is found; never overwrites
+    Init(init::Arguments),
+    /// Print read-only commands whose output is complete input
+    Collect(collect::Arguments),
+    /// Print a completion script for a shell
+    Completions(generate::CompletionArguments),
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of rocelint.toml
+    Schema,
 }
 
 /// The formats of the commands that print no report.
@@ -73,6 +86,11 @@ pub fn run() -> ExitCode {
         Command::Trace(arguments) => trace::run(&arguments, &output),
         Command::Show(arguments) => show::run(&arguments, &output),
         Command::Explain(arguments) => explain::run(&arguments, &output),
+        Command::Init(arguments) => init::run(&arguments, &output),
+        Command::Collect(arguments) => collect::run(&arguments, &output),
+        Command::Completions(arguments) => generate::completions(&arguments, &output),
+        Command::Man => generate::man(&output),
+        Command::Schema => generate::schema(&output),
     };
     match result {
         Ok(Status::Passed) => ExitCode::SUCCESS,

@@ -39,6 +39,10 @@ impl OutputOptions {
         Style { colour, width: columns.unwrap_or(Style::PLAIN.width) }
     }
 
+    pub fn file(&self) -> Option<&std::path::Path> {
+        self.output.as_deref()
+    }
+
     /// Refuses to write over a file that was read as input.
     pub fn protect<'s>(&self, mut inputs: impl Iterator<Item = &'s Source>) -> Result<()> {
         let Some(target) = self.output.as_ref().and_then(|path| path.canonicalize().ok()) else { return Ok(()) };

@@ -2,6 +2,7 @@
 
 mod file;
 mod pattern;
+mod schema;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,11 +11,12 @@ use globset::GlobSet;
 use serde::Deserialize;
 
 pub use pattern::Pattern;
+pub use schema::schema;
 
 use crate::model::{Cable, Dscp, Fact, Origin, Platform, Priority, RdmaMtu, Text, Value};
 use crate::rules::{Rule, Severity};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RoceMode {
     Lossless,

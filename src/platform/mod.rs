@@ -1,12 +1,14 @@
 //! Everything that knows a vendor's syntax. The rest of the program sees only the model.
 
 mod cabling;
+mod collectors;
 mod file_name;
 mod foreign;
 mod linux;
 mod nxos;
 mod syntax;
 
+pub use collectors::{COLLECTORS, Collector};
 pub use file_name::FileName;
 
 use crate::error::Result;

@@ -16,6 +16,7 @@ mod review;
 mod sarif;
 pub mod show;
 mod snippet;
+pub mod starter;
 mod style;
 mod summary;
 pub mod trace;

@@ -1,14 +1,17 @@
 //! End-to-end tests. They share one binary so that it is linked once.
 
 mod bad_input;
+mod collect;
 mod diff;
 mod docs;
 mod example;
 mod fabrics;
 mod formats;
+mod generate;
 mod generator;
 mod git;
 mod healthy;
+mod init;
 mod linux;
 mod nxos;
 mod properties;

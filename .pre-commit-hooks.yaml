@@ -1,0 +1,17 @@
+# A change to one file can break a link to another, and a deleted file is never passed to a hook,
+# so both hooks always run and read the index themselves.
+- id: rocelint
+  name: rocelint
+  description: Block commits that add a RoCE fault.
+  entry: rocelint diff --staged
+  language: rust
+  pass_filenames: false
+  always_run: true
+
+- id: rocelint-system
+  name: rocelint
+  description: Block commits that add a RoCE fault, with the rocelint on PATH.
+  entry: rocelint diff --staged
+  language: system
+  pass_filenames: false
+  always_run: true

@@ -1,0 +1,163 @@
+#!/bin/sh
+# Prints a Linux host's RoCE settings as a transcript for rocelint. It changes no setting.
+#
+#   rocelint collect linux | ssh HOST sudo sh > HOST.txt
+#
+# It finds every interface that has an RDMA device. Arguments name further interfaces.
+# ROCELINT_TOOLS lists the folders that are searched after PATH.
+
+set -fu
+LC_ALL=C
+PATH=$PATH:${ROCELINT_TOOLS:-/usr/local/sbin:/usr/sbin:/sbin}
+export LC_ALL PATH
+
+has() {
+    command -v "$1" >/dev/null 2>&1
+}
+
+# Names become words of commands, so any with a character special to the shell is passed over.
+is_plain() {
+    case $1 in
+    '' | -* | *[!A-Za-z0-9_.:-]*) return 1 ;;
+    esac
+}
+
+# Prints a command's output. Wildcards are expanded only here, so that prompts stay short.
+quietly() (
+    set +f
+    # shellcheck disable=SC2048,SC2086
+    $limit $* </dev/null 2>/dev/null
+)
+
+# Prints a prompt and the output, which stays in $output. A command that fails without output
+# gets a comment and no prompt, because an empty answer can mean that a setting is unset.
+record() {
+    output=
+    if ! has "$1"; then
+        printf '# not installed: %s\n' "$*"
+        return 1
+    fi
+    if ! output=$(quietly "$@") && [ -z "$output" ]; then
+        printf '# no answer: %s\n' "$*"
+        return 1
+    fi
+    printf '%s %s\n' "$prompt" "$*"
+    [ -z "$output" ] || printf '%s\n' "$output"
+}
+
+# Reads either tool's table, and prints DEVICE/PORT/NETDEV for each RDMA port.
+rdma_ports() {
+    while read -r first second third fourth fifth rest; do
+        if [ "$fourth" = '==>' ]; then
+            printf '%s/%s/%s\n' "$first" "$third" "$fifth"
+        elif [ "$first" = link ]; then
+            case " $rest" in
+            *' netdev '*) rest=${rest#*netdev } ;;
+            *) rest= ;;
+            esac
+            printf '%s/%s\n' "$second" "${rest%% *}"
+        fi
+    done
+}
+
+# QoS is set on a bond's members, and the tools name either the bond or just one member.
+physical_netdevs() {
+    quietly cat "/sys/class/net/$1/bonding/slaves" ||
+        quietly cat "/sys/class/net/$1/master/bonding/slaves" ||
+        printf '%s\n' "$1"
+}
+
+# Prints the value of a "NAME: value" line of $output.
+field() {
+    printf '%s\n' "$output" | while read -r name value; do
+        [ "$name" != "$1:" ] || printf '%s\n' "$value"
+    done
+}
+
+collect_rdma_port() {
+    record cat "/sys/class/infiniband/$1/tc/$2/traffic_class"
+    configfs=/sys/kernel/config/rdma_cm
+    if quietly ls "$configfs/$1" >/dev/null; then
+        record cat "$configfs/$1/ports/$2/default_roce_tos"
+        record cat "$configfs/$1/ports/$2/default_roce_mode"
+    elif quietly ls "$configfs" >/dev/null; then
+        # These two create a temporary configfs folder to read the value through. They are run
+        # only where rdma_cm is already loaded and configfs mounted.
+        record cma_roce_tos -d "$1" -p "$2"
+        record cma_roce_mode -d "$1" -p "$2"
+    fi
+}
+
+collect_netdev() {
+    record ethtool -i "$1"
+    driver=$(field driver)
+    pci=$(field bus-info)
+    record mlnx_qos -i "$1"
+    record ethtool "$1"
+    record ethtool -a "$1"
+    # The other counters run to thousands of lines.
+    if counters=$(quietly ethtool -S "$1" | grep -E 'prio|pause'); then
+        printf '%s %s\n%s\n' "$prompt" "ethtool -S $1 | grep -E 'prio|pause'" "$counters"
+    fi
+    case $driver in
+    mlx* | '') collect_connectx "$1" "$pci" ;;
+    esac
+}
+
+collect_connectx() {
+    ecn=/sys/class/net/$1/ecn
+    if record cat "$ecn/roce_np/cnp_dscp"; then
+        record cat "$ecn/roce_np/cnp_802p_prio"
+        record cat "$ecn/roce_np/enable/*"
+        record cat "$ecn/roce_rp/enable/*"
+    elif is_plain "$2"; then
+        record cat "/sys/kernel/debug/mlx5/$2/cc_params/np_cnp_dscp"
+    fi
+    is_plain "$2" || return
+    record cat "/sys/bus/pci/devices/$2/roce_enable"
+    record devlink dev param show "pci/$2" name enable_roce
+    record mlxconfig -d "$2" -e q || record mstconfig -d "$2" -e q
+}
+
+main() {
+    limit=
+    has timeout && limit='timeout 60'
+    host=$(quietly uname -n)
+    is_plain "$host" || host=localhost
+    prompt="root@$host:~#"
+    if [ "$(quietly id -u)" != 0 ]; then
+        prompt="user@$host:~\$"
+        printf '%s\n' "rocelint: not root on $host, so the capture may lack some settings" >&2
+    fi
+    printf '# rocelint-capture 1 %s\n' "$host"
+
+    record ibdev2netdev || record rdma link
+    ports=$(printf '%s\n' "$output" | rdma_ports)
+    record ip -d addr
+    record ibv_devinfo
+    record show_gids || record ibv_devinfo -v
+
+    netdevs=$*
+    for entry in $ports; do
+        device=${entry%%/*}
+        entry=${entry#*/}
+        is_plain "$device" && is_plain "${entry%%/*}" && collect_rdma_port "$device" "${entry%%/*}"
+        is_plain "${entry#*/}" && netdevs="$netdevs $(physical_netdevs "${entry#*/}")"
+    done
+    seen=' '
+    for netdev in $netdevs; do
+        case $seen in
+        *" $netdev "*) continue ;;
+        esac
+        seen="$seen$netdev "
+        is_plain "$netdev" && collect_netdev "$netdev"
+    done
+
+    record systemctl is-active lldpad
+    record lldpcli show neighbors
+    record grep ^NCCL_IB_ /etc/nccl.conf
+    printf '# end of capture\n'
+}
+
+# Last, so that a script cut short in transit runs nothing.
+main "$@"

@@ -1,0 +1,180 @@
+//! Runs the collectors against stand-in commands, and checks what they print.
+#![cfg(unix)]
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{Report, Scratch, repo, run_in_repo};
+
+const PCI: &str = "0000:5e:00.0";
+
+fn installed(program: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap();
+    std::env::split_paths(&path).map(|folder| folder.join(program)).find(|file| file.is_file()).unwrap()
+}
+
+/// A host, as the answer to each command line. Any other line fails, as a missing file or a refusal does.
+struct Host(BTreeMap<String, String>);
+
+impl Host {
+    /// A host of the `pair` fixture, with the rest of what a full install can answer.
+    fn new(name: &str) -> Self {
+        let mut host = Self(BTreeMap::new());
+        let transcript = Scratch::fixture("pair").read(&format!("{name}.txt"));
+        for section in transcript.split(&format!("root@{name}:~# ")).skip(1) {
+            let (command, output) = section.split_once('\n').unwrap();
+            let command = if command.starts_with("mlxconfig") { &format!("mlxconfig -d {PCI} -e q") } else { command };
+            host.answer(&command.replace("tos -d mlx5_0", "tos -d mlx5_0 -p 1"), output);
+        }
+        let ecn = "cat /sys/class/net/ens5np0/ecn";
+        host.answer("uname -n", name)
+            .answer("id -u", "0")
+            .answer("ls /sys/kernel/config/rdma_cm", "")
+            .answer("cma_roce_mode -d mlx5_0 -p 1", "RoCE v2")
+            .answer("rdma link", "link mlx5_0/1 state ACTIVE physical_state LINK_UP netdev ens5np0 ")
+            .answer("ethtool -i ens5np0", &format!("driver: mlx5_core\nbus-info: {PCI}"))
+            .answer("ethtool -S ens5np0", "NIC statistics:\n     rx0_packets: 9\n     rx_prio3_discards: 0")
+            .answer(&format!("{ecn}/roce_np/cnp_dscp"), "48")
+            .answer(&format!("{ecn}/roce_np/cnp_802p_prio"), "6")
+            .answer(&format!("{ecn}/roce_np/enable/*"), &"1\n".repeat(8))
+            .answer(&format!("{ecn}/roce_rp/enable/*"), &"1\n".repeat(8))
+            .answer("systemctl is-active lldpad", "inactive");
+        host
+    }
+
+    fn answer(&mut self, command: &str, output: &str) -> &mut Self {
+        self.0.insert(command.to_owned(), output.to_owned());
+        self
+    }
+
+    fn without(&mut self, start: &str) -> &mut Self {
+        self.0.retain(|command, _| !command.starts_with(start));
+        self
+    }
+
+    /// Pipes the script into a shell that has nothing on its PATH but the stand-ins.
+    fn capture(&self) -> String {
+        let machine = Scratch::empty();
+        let tools = machine.path().join("tools");
+        std::fs::create_dir(&tools).unwrap();
+        for (command, output) in &self.0 {
+            machine.write(&format!("answers/{command}.out"), output);
+            let tool = tools.join(command.split(' ').next().unwrap());
+            if !tool.exists() {
+                symlink(repo("tests/cli/stand-in.sh"), tool).unwrap();
+            }
+        }
+        machine.write("script", run_in_repo(&["collect", "linux"]).stdout);
+        symlink(repo("tests/cli/stand-in.sh"), tools.join("grep")).ok();
+        let output = Command::new(installed("sh"))
+            .env_clear()
+            .envs([("PATH", &tools), ("ROCELINT_TOOLS", &tools), ("ANSWERS", &machine.path().join("answers"))])
+            .envs([("CAT", installed("cat")), ("GREP", installed("grep"))])
+            .stdin(std::fs::File::open(Path::join(machine.path(), "script")).unwrap())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        assert_eq!(output.stderr.is_empty(), self.0.get("id -u").is_some_and(|user| user == "0"), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The report on the `pair` fixture, with this host as gpu1.
+    fn report(&self) -> Report {
+        Scratch::fixture("pair").write("gpu1.txt", self.capture()).check()
+    }
+}
+
+/// What leaf1 answers to each of the listed commands.
+fn switch_capture(config: &str, echoes: bool) -> String {
+    let answer = |command: &str| match command.trim_end_matches(" | no-more") {
+        "show running-config" => config,
+        "show interface priority-flow-control" => {
+            "Port  Mode Oper(VL bmap)  RxPPP  TxPPP\nEthernet1/1  On  On  (8)  0  0\n"
+        }
+        "show lldp neighbors detail" => {
+            "Chassis id: 0000.5e00.5301\nPort id: 0000.5e00.5301\nLocal Port id: Eth1/1\nSystem Name: gpu1\n"
+        }
+        "show cdp neighbors detail" => "Note: No CDP Neighbors found\n",
+        other => panic!("no answer to {other}"),
+    };
+    let echo = |command: &str| if echoes { format!("leaf1# {command}\n") } else { String::new() };
+    run_in_repo(&["collect", "nxos"]).stdout.lines().map(|command| echo(command) + answer(command)).collect()
+}
+
+#[test]
+fn captures_alone_give_a_lossless_verdict() {
+    let config = Scratch::fixture("pair").read("leaf1.cfg");
+    let hosts = Host::new("gpu1").capture() + &Host::new("gpu2").capture();
+    assert!(hosts.starts_with("# rocelint-capture 1 gpu1\n"), "{hosts}");
+    for echoes in [true, false] {
+        let report = Scratch::empty().write("a.txt", &hosts).write("b.txt", switch_capture(&config, echoes)).check();
+        assert_eq!((report.verdict(), report.rules()), ("lossless", vec![]), "{report}");
+        assert_eq!(report.json["links"][0]["source"], "lldp");
+    }
+}
+
+#[test]
+fn each_answer_reaches_the_checks() {
+    let devlink =
+        format!("pci/{PCI}:\n  name enable_roce type generic\n    values:\n      cmode driverinit value false");
+    for (command, output, rule) in [
+        ("cat /sys/class/infiniband/mlx5_0/tc/1/traffic_class", "", "marking-partial"),
+        ("cma_roce_tos -d mlx5_0 -p 1", "160", "marking-overridden"),
+        ("cat /sys/class/net/ens5np0/ecn/roce_rp/enable/*", "1\n1\n1\n0\n1\n1\n1\n1", "ecn-off"),
+        ("cat /sys/class/net/ens5np0/ecn/roce_np/cnp_dscp", "1", "cnp-unprotected"),
+        ("ethtool -a ens5np0", "Pause parameters for ens5np0:\nRX: on\nTX: on", "pause-conflict"),
+        ("ethtool -S ens5np0", "NIC statistics:\n     rx_prio3_discards: 5000", "counter-evidence"),
+        (&format!("devlink dev param show pci/{PCI} name enable_roce"), &devlink, "roce-still-enabled"),
+        ("grep ^NCCL_IB_ /etc/nccl.conf", "NCCL_IB_GID_INDEX=9", "gid-index-invalid"),
+    ] {
+        let report = Host::new("gpu1").answer(command, output).report();
+        assert!(report.rules().contains(&rule), "{command}: {report}");
+    }
+}
+
+#[test]
+fn rdma_link_stands_in_for_ibdev2netdev() {
+    let report = Host::new("gpu1").without("ibdev2netdev").without("show_gids").report();
+    assert_eq!((report.verdict(), report.rules()), ("lossless", vec![]), "{report}");
+}
+
+#[test]
+fn what_cannot_be_read_is_unverified_and_not_unset() {
+    let mut host = Host::new("gpu1");
+    host.answer("id -u", "1000").without("cat /sys/class/infiniband").without("cma_").without("mlxconfig");
+    let report = host.report();
+    assert_eq!((report.unverified(), report.rules()), (vec!["marking"], vec![]), "{report}");
+    let report = host.without("mlnx_qos").report();
+    assert_eq!((report.verdict(), report.rules()), ("unverified", vec![]), "{report}");
+}
+
+#[test]
+fn a_host_with_no_tools_gives_only_comments() {
+    let capture = Host(BTreeMap::new()).capture();
+    assert!(capture.ends_with("# end of capture\n") && capture.lines().all(|line| line.starts_with("# ")), "{capture}");
+}
+
+#[test]
+fn each_member_of_a_bond_is_collected_once() {
+    for (netdev, file) in [("bond0", "bond0/bonding/slaves"), ("eth1", "eth1/master/bonding/slaves")] {
+        let table = format!("mlx5_bond_0 port 1 ==> {netdev} (Up)\nmlx5_2 port 1 ==> eth2 (Up)");
+        let capture = Host::new("gpu1")
+            .answer("ibdev2netdev", &table)
+            .answer(&format!("cat /sys/class/net/{file}"), "eth1 eth2")
+            .capture();
+        let asked: Vec<&str> = capture.lines().filter_map(|line| Some(line.split_once("mlnx_qos -i ")?.1)).collect();
+        assert_eq!(asked, ["eth1", "eth2"]);
+    }
+}
+
+#[test]
+fn a_saved_collector_is_not_taken_for_a_device() {
+    let scratch = Scratch::fixture("pair");
+    let before = scratch.check().json;
+    for (platform, file) in [("linux", "collect.sh"), ("nxos", "commands.txt")] {
+        scratch.write(file, run_in_repo(&["collect", platform]).stdout);
+    }
+    assert_eq!(scratch.check().json, before);
+}
