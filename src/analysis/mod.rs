@@ -110,7 +110,7 @@ impl Analysis {
         for gap in self.gaps.iter().filter(|gap| self.is_selected(gap.device, selection)) {
             groups.entry((gap.topic, gap.message, site.device(gap.device).platform)).or_default().push(gap);
         }
-        let entry = |((topic, message, _), mut gaps): ((Topic, Text, Platform), Vec<&Gap>)| {
+        let entry = |((topic, message, platform), mut gaps): ((Topic, Text, Platform), Vec<&Gap>)| {
             gaps.sort_by_key(|gap| (gap.device, gap.port));
             gaps.dedup_by_key(|gap| (gap.device, gap.port));
             let mut devices: Vec<Text> = gaps.iter().map(|gap| site.device(gap.device).name).collect();
@@ -119,7 +119,7 @@ impl Analysis {
             let collect = if is_uniform {
                 gaps[0].collect
             } else {
-                crate::platform::collect_command(site.device(gaps[0].device), None, topic).into()
+                crate::platform::dialect(platform).collect_command(None, topic).into()
             };
             Unverified {
                 site: site.name,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::flow::{FabricId, Flow, Hop, MarkingStep, Outcome, Reach, Regime};
 use crate::model::{Text, Topic, text};
-use crate::platform::collect_command;
+use crate::platform::dialect;
 use crate::topology::{DeviceId, Network, PortId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,7 +39,11 @@ impl Finder<'_> {
     fn add(&mut self, id: PortId, topic: Topic, message: impl FnOnce() -> Text, collect: Option<&str>) {
         if self.seen.insert((id, topic)) {
             let collect = collect.map_or_else(
-                || collect_command(self.network.device(id.device), Some(self.network.port(id)), topic).into(),
+                || {
+                    dialect(self.network.device(id.device).platform)
+                        .collect_command(Some(self.network.port(id)), topic)
+                        .into()
+                },
                 Text::new,
             );
             self.gaps.push(Gap {
@@ -119,7 +123,7 @@ impl Finder<'_> {
             .and_then(|class| self.network.port(to).class(class)?.mtu)
             .is_some_and(|mtu| mtu.is_unknown())
         {
-            let collect = collect_command(self.network.device(to.device), None, Topic::Attachment);
+            let collect = dialect(self.network.device(to.device).platform).collect_command(None, Topic::Attachment);
             let message =
                 "the no-drop class's own MTU is not shown; unless set it is 1500, which cuts RoCE packets short".into();
             self.gaps.push(Gap {
@@ -182,7 +186,7 @@ impl Finder<'_> {
         for device in &self.flow.cut_off {
             let fabric = self.network.site.ports_of(*device).find_map(|(id, _)| self.flow.roles[id].fabric);
             let message = "no known path joins all of these switches; if they are separate fabrics, give each its own folder and rocelint.toml".into();
-            let collect = collect_command(self.network.device(*device), None, Topic::Link).into();
+            let collect = dialect(self.network.device(*device).platform).collect_command(None, Topic::Link).into();
             self.gaps.push(Gap { fabric, device: *device, port: None, topic: Topic::Link, message, collect });
         }
     }

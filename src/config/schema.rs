@@ -53,7 +53,7 @@ fn device() -> Value {
         "match": text("A device's name, or a pattern such as leaf*."),
         "ports": described("Only these ports.", list(json!({"type": "string"}))),
         "complete": {"description": "Absent lines are absent, not unknown.", "type": "boolean"},
-        "platform": {"description": "Read the device's files as this platform.", "enum": ["nxos", "linux"]},
+        "platform": {"description": "Read the device's files as this platform.", "enum": ["nxos", "eos", "cumulus", "sonic", "linux", "windows"]},
         "mode": described("`off`: RoCE is meant to be disabled. `lossless`: these are RoCE ports.", defined("mode")),
     });
     table(&["match"], keys)

@@ -1,7 +1,7 @@
 //! A file as clean lines, split into one section per command.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::prompt::{self, Prompt};
 use crate::error::{Error, Result};
@@ -90,6 +90,26 @@ impl<'a> Document<'a> {
             self.lines.push(line);
             body.end = next + 1;
         }
+    }
+
+    /// The same file, less the lines and prompts with these numbers. `text` stays whole.
+    pub fn without(&self, numbers: &[RangeInclusive<u32>]) -> Self {
+        let mut numbers = numbers.to_vec();
+        numbers.sort_by_key(|range| *range.start());
+        let mut ranges = numbers.iter().peekable();
+        // Lines come in order, so a range that ends before one of them is finished with.
+        let mut is_kept = |line: &Line<'_>| {
+            while ranges.next_if(|range| *range.end() < line.number).is_some() {}
+            !ranges.peek().is_some_and(|range| range.contains(&line.number))
+        };
+        let mut rest = Self { lines: Vec::new(), sections: Vec::new(), ..*self };
+        for (prompt, body) in &self.sections {
+            let prompt = prompt.filter(|(_, line)| is_kept(line));
+            let start = rest.lines.len();
+            rest.lines.extend(self.lines[body.clone()].iter().filter(|line| is_kept(line)));
+            rest.sections.push((prompt, start..rest.lines.len()));
+        }
+        rest
     }
 
     /// Every line that is neither blank, nor a prompt, nor a code fence.

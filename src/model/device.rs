@@ -13,18 +13,26 @@ pub const MAX_PORTS: usize = 65_536;
 #[serde(rename_all = "lowercase")]
 pub enum Platform {
     Nxos,
+    Eos,
+    Cumulus,
+    Sonic,
     Linux,
+    Windows,
 }
 
 impl Platform {
     pub fn is_switch(self) -> bool {
-        matches!(self, Self::Nxos)
+        !matches!(self, Self::Linux | Self::Windows)
     }
 
     pub fn label(self) -> &'static str {
         match self {
             Self::Nxos => "NX-OS",
+            Self::Eos => "EOS",
+            Self::Cumulus => "Cumulus Linux",
+            Self::Sonic => "SONiC",
             Self::Linux => "Linux",
+            Self::Windows => "Windows",
         }
     }
 }

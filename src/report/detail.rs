@@ -58,10 +58,7 @@ impl Detail {
             label: label(location),
         };
         let shown_fixes = fixes.iter().take(MOST_FIXED_DEVICES).map(|(device, platform, commands)| Fix {
-            heading: format!(
-                "Fix on {device} ({})",
-                if platform.is_switch() { "in configure terminal" } else { "as root" }
-            ),
+            heading: format!("Fix on {device} ({})", crate::platform::dialect(*platform).fix_context()),
             commands: commands.join("\n"),
         });
         Self {

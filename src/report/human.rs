@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Style, capped, snippet, summary, words};
 use crate::analysis::{Finding, Report};
-use crate::model::Platform;
+use crate::platform::dialect;
 
 const MOST_LINES: usize = 4;
 const MOST_FIXED_DEVICES: usize = 3;
@@ -39,7 +39,7 @@ fn write_finding(finding: &Finding, has_sites: bool, style: Style, out: &mut dyn
     }
     let fixes = finding.fixes();
     for (device, platform, commands) in fixes.iter().take(MOST_FIXED_DEVICES) {
-        let mode = if *platform == Platform::Nxos { "in configure terminal" } else { "as root" };
+        let mode = dialect(*platform).fix_context();
         writeln!(out, "  {} ({mode}):", style.bold(format_args!("Fix on {device}")))?;
         commands.iter().try_for_each(|command| writeln!(out, "    {command}"))?;
     }

@@ -137,7 +137,7 @@ fn device(mut parts: Parts<'_>) -> Result<Option<Device>> {
         .map(|fragment| fragment.at)
         .collect();
     fragments.retain(|fragment| fragment.kind != FragmentKind::CompleteConfig || Some(&fragment.at) == configs.last());
-    let mut device = platform::build(parts)?;
+    let mut device = platform::build(&parts)?;
     if let (Some(device), [earlier @ .., used]) = (&mut device, &configs[..])
         && !earlier.is_empty()
     {

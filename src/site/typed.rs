@@ -38,6 +38,10 @@ impl Typed {
         let text = Document::clean(decode(&bytes).ok_or_else(|| Error::in_file(source.path, "is not text"))?);
         let document = Document::new(source.path, &text);
         document.check_limits()?;
-        Ok(Self { site: site.name, device: device.name, commands: platform::read_typed(&document, device.platform) })
+        Ok(Self {
+            site: site.name,
+            device: device.name,
+            commands: platform::dialect(device.platform).read_typed(&document)?,
+        })
     }
 }

@@ -9,7 +9,7 @@ use crate::analysis::{Analysis, End};
 use crate::error::{Error, Result};
 use crate::flow::{Graph, Layer, Packet, Packets, Reach, SenderId, Stream, Walker};
 use crate::model::{Mtu, Priority, Probe, ProbeStep, Text, Tos};
-use crate::platform::probe_commands;
+use crate::platform::dialect;
 use crate::topology::{DeviceId, Network, PortId};
 
 type Traffic = (Stream, SenderId);
@@ -196,7 +196,10 @@ impl Tracer<'_> {
 fn tests(network: &Network, ends: [Endpoint; 2], probes: [Probe; 2]) -> Vec<(ProbeStep, Vec<(Text, String)>)> {
     let run = |step: ProbeStep, id: PortId, probe: Probe| {
         let device = network.device(id.device);
-        probe_commands(device, network.port(id), step, probe).into_iter().map(|command| (device.name, command))
+        dialect(device.platform)
+            .probe_commands(network.port(id), step, probe)
+            .into_iter()
+            .map(|command| (device.name, command))
     };
     let on_hosts = |step: ProbeStep| {
         ends.into_iter()

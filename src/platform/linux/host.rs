@@ -18,7 +18,7 @@ struct Netdev {
 }
 
 /// `typed` holds commands that are run after everything captured.
-pub fn build(device: &mut Device, captures: &[Capture], site_jobs: &[Job], typed: &[Capture]) {
+pub fn build(device: &mut Device, captures: &[&Capture], site_jobs: &[&Capture], typed: &[&Capture]) {
     let observations = captures.iter().flat_map(|capture| &capture.observations);
     let later = typed.iter().flat_map(|capture| &capture.observations);
     let identities = identify(observations.clone().chain(later.clone()));
@@ -26,7 +26,7 @@ pub fn build(device: &mut Device, captures: &[Capture], site_jobs: &[Job], typed
     share_bond_devices(&mut netdevs);
 
     let all = captures.iter().chain(typed);
-    let jobs = with_fallbacks(all.clone().flat_map(|capture| &capture.jobs).chain(site_jobs));
+    let jobs = with_fallbacks(all.clone().chain(site_jobs).flat_map(|capture| &capture.jobs));
     let lists_every_netdev = netdevs.iter().any(|netdev| netdev.identity.has(Subject::Netdev("lo".into())));
     // QoS output that names a VLAN or a bond is the only word on its NIC.
     let is_port = |netdev: &&Netdev| {

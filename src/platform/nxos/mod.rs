@@ -18,26 +18,66 @@ mod show;
 mod statement;
 mod validate;
 
-pub use fix::{commands, join_commands};
-pub use probe::probe_commands;
-pub use script::{Script, read, read_typed};
+pub use script::{Script, read};
 
 use self::config::{Config, PolicyMap, Slot};
 use self::statement::MapKind;
+use super::fragment::records;
+use super::{Dialect, Fragment, FragmentKind, Parts};
 use crate::error::Result;
-use crate::model::{Assumption, Device, Topic};
+use crate::input::Document;
+use crate::model::{Assumption, Device, Platform, Port, Probe, ProbeStep, Remedy, Topic};
 
-/// The command whose output settles a topic.
-pub fn collect_command(topic: Topic) -> &'static str {
-    match topic {
-        Topic::Attachment => "show running-config ipqos",
-        Topic::Link => "show lldp neighbors detail",
-        _ => "show running-config",
+pub struct Nxos;
+
+impl Dialect for Nxos {
+    fn read_typed(&self, document: &Document<'_>) -> Result<Vec<Fragment>> {
+        Ok(script::read_typed(document).into_iter().map(Fragment::from).collect())
+    }
+
+    fn build(&self, device: &mut Device, parts: &Parts<'_>) -> Result<()> {
+        build(device, &records(&parts.fragments), &records(&parts.typed), parts.declared_complete)
+    }
+
+    fn commands(&self, device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
+        fix::commands(device, port, remedy)
+    }
+
+    fn join_commands(&self, fixes: &[&[String]]) -> Vec<String> {
+        fix::join_commands(fixes.iter().copied())
+    }
+
+    fn fix_context(&self) -> &'static str {
+        "in configure terminal"
+    }
+
+    fn collect_command(&self, _: Option<&Port>, topic: Topic) -> String {
+        let command = match topic {
+            Topic::Attachment => "show running-config ipqos",
+            Topic::Link => "show lldp neighbors detail",
+            _ => "show running-config",
+        };
+        command.to_owned()
+    }
+
+    fn probe_commands(&self, port: &Port, step: ProbeStep, _: Probe) -> Vec<String> {
+        probe::probe_commands(port, step)
     }
 }
 
-/// Fills a device from its scripts, of which at most one is a complete config.
-pub fn build(device: &mut Device, scripts: &[Script], typed: &[Script], declared_complete: Option<bool>) -> Result<()> {
+impl From<Script> for Fragment {
+    fn from(mut script: Script) -> Self {
+        let kind = match () {
+            () if script.is_complete() => FragmentKind::CompleteConfig,
+            () if script.has_config() => FragmentKind::Partial,
+            () => FragmentKind::Status,
+        };
+        let (name, neighbours) = (script.name, std::mem::take(&mut script.neighbours));
+        Self::new(Platform::Nxos, kind, script.at, script).named(name).seeing(neighbours)
+    }
+}
+
+fn build(device: &mut Device, scripts: &[&Script], typed: &[&Script], declared_complete: Option<bool>) -> Result<()> {
     let fresh = || Config { at: device.at, legacy: scripts.iter().any(|script| script.legacy), ..Config::default() };
     let (whole, parts): (Vec<&Script>, Vec<&Script>) = scripts.iter().partition(|script| script.is_complete());
     let mut config = fresh();
@@ -82,7 +122,6 @@ pub fn build(device: &mut Device, scripts: &[Script], typed: &[Script], declared
             .filter_map(|(_, block)| block.pfc_status.as_mut())
             .for_each(|status| status.priorities = None);
     }
-    device.neighbours = scripts.iter().flat_map(|script| script.neighbours.iter().copied()).collect();
     resolve(config, device);
     Ok(())
 }

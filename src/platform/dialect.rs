@@ -1,0 +1,31 @@
+//! What the rest of the program asks of a platform.
+
+use super::{Fragment, Parts};
+use crate::error::Result;
+use crate::input::Document;
+use crate::model::{Device, Port, Probe, ProbeStep, Remedy, Topic};
+
+pub trait Dialect: Sync {
+    /// Reads a file as commands typed into a device.
+    fn read_typed(&self, document: &Document<'_>) -> Result<Vec<Fragment>>;
+
+    /// Fills a device from its fragments, of which at most one is a complete config.
+    fn build(&self, device: &mut Device, parts: &Parts<'_>) -> Result<()>;
+
+    /// Words a remedy, if there is one clear and safe way to apply it.
+    fn commands(&self, device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>>;
+
+    /// Joins the distinct fixes for several ports of one device into one list to paste.
+    fn join_commands(&self, fixes: &[&[String]]) -> Vec<String> {
+        fixes.concat()
+    }
+
+    /// Where a fix is typed, as in "Fix on leaf1 (in configure terminal)".
+    fn fix_context(&self) -> &'static str;
+
+    /// The command whose output would settle a topic.
+    fn collect_command(&self, port: Option<&Port>, topic: Topic) -> String;
+
+    /// The commands for one step of testing a path on the wire.
+    fn probe_commands(&self, port: &Port, step: ProbeStep, probe: Probe) -> Vec<String>;
+}

@@ -1,0 +1,64 @@
+//! What one file says about one device, and all that is known of a device.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::model::{Neighbour, Origin, Platform, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FragmentKind {
+    /// A whole switch config. Two of them are never merged.
+    CompleteConfig,
+    Partial,
+    /// Status output, with no configuration in it.
+    Status,
+    /// Applications' settings, which create no device.
+    Jobs,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fragment {
+    /// As the text gives it, in a `hostname` line or a prompt.
+    pub name: Option<Text>,
+    pub platform: Platform,
+    pub at: Origin,
+    pub kind: FragmentKind,
+    /// What a switch sees on its ports. A device gets those of all its fragments.
+    pub neighbours: Vec<Neighbour>,
+    /// The platform's own record of the text.
+    record: Arc<dyn Any + Send + Sync>,
+}
+
+impl Fragment {
+    pub fn new(platform: Platform, kind: FragmentKind, at: Origin, record: impl Any + Send + Sync) -> Self {
+        Self { name: None, platform, at, kind, neighbours: Vec::new(), record: Arc::new(record) }
+    }
+
+    pub fn named(self, name: Option<Text>) -> Self {
+        Self { name, ..self }
+    }
+
+    pub fn seeing(self, neighbours: Vec<Neighbour>) -> Self {
+        Self { neighbours, ..self }
+    }
+
+    pub fn neighbour_names(&self) -> impl Iterator<Item = Text> {
+        self.neighbours.iter().filter_map(|neighbour| neighbour.device)
+    }
+}
+
+/// The records of one platform among some fragments.
+pub fn records<Record: Any>(fragments: &[Fragment]) -> Vec<&Record> {
+    fragments.iter().filter_map(|fragment| fragment.record.downcast_ref()).collect()
+}
+
+pub struct Parts<'a> {
+    pub name: Text,
+    /// In the order of their paths. The complete config, else the first excerpt, decides the platform.
+    pub fragments: Vec<Fragment>,
+    /// Commands that are run on top of all that.
+    pub typed: Vec<Fragment>,
+    /// Job settings that cover every host of the site.
+    pub site_jobs: &'a [Fragment],
+    pub declared_complete: Option<bool>,
+}
