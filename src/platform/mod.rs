@@ -8,6 +8,7 @@ mod file_name;
 mod foreign;
 mod fragment;
 mod linux;
+mod modal;
 mod nxos;
 mod syntax;
 

@@ -31,7 +31,7 @@ impl InterfaceName {
         text!("port-channel{number}")
     }
 
-    fn new(kind: &str, path: &str) -> Self {
+    pub fn new(kind: &str, path: &str) -> Self {
         const KINDS: [&str; 7] = ["Ethernet", "port-channel", "Vlan", "nve", "mgmt", "loopback", "Tunnel"];
         let long = KINDS.into_iter().find(|long| abbreviates(kind, long)).unwrap_or(kind);
         let kind = match (long, path.split_once('.')) {
@@ -50,34 +50,5 @@ impl InterfaceName {
     pub fn parse(name: &str) -> Option<Self> {
         let (kind, path) = name.split_at(name.find(|character: char| character.is_ascii_digit())?);
         (!kind.is_empty()).then(|| Self::new(kind, path))
-    }
-}
-
-/// Interfaces whose names differ only in their last number.
-pub struct Span<'a> {
-    kind: &'a str,
-    stem: &'a str,
-    first: u64,
-    last: u64,
-}
-
-impl<'a> Span<'a> {
-    /// `last` is a whole path or only its last number. `None` if the ends share no stem.
-    pub fn new(kind: &'a str, first: &'a str, last: Option<&str>) -> Option<Self> {
-        fn split(path: &str) -> (&str, u64) {
-            let (stem, number) = path.split_at(path.rfind(['/', '.']).map_or(0, |separator| separator + 1));
-            (stem, number.parse().unwrap_or(u64::MAX))
-        }
-        let (stem, first) = split(first);
-        let (last_stem, last) = last.map_or((stem, first), split);
-        (stem.ends_with(last_stem) && first <= last).then_some(Self { kind, stem, first, last })
-    }
-
-    pub fn count(&self) -> u64 {
-        (self.last - self.first).saturating_add(1)
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = InterfaceName> {
-        (self.first..=self.last).map(|number| InterfaceName::new(self.kind, &format!("{}{number}", self.stem)))
     }
 }

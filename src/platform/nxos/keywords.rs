@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+pub use crate::platform::modal::abbreviates;
+
 /// What a line is about, going by its first word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Head {
@@ -144,10 +146,6 @@ const KEYWORDS: &[Keyword] = &[
     keyword("vpc", 3, Head::Plain, "domain peer-link"),
     keyword("vrf", 3, Head::Plain, "context member"),
 ];
-
-pub fn abbreviates(word: &str, keyword: &str) -> bool {
-    keyword.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
-}
 
 /// The keyword that a first word spells or abbreviates.
 pub fn find(word: &str) -> Option<&'static Keyword> {

@@ -1,7 +1,6 @@
 //! Cisco NX-OS. A file becomes scripts, scripts replay into a configuration, and that resolves
 //! into the model.
 
-mod acl;
 mod blocks;
 mod builtin;
 mod config;
@@ -44,7 +43,7 @@ impl Dialect for Nxos {
     }
 
     fn join_commands(&self, fixes: &[&[String]]) -> Vec<String> {
-        fix::join_commands(fixes.iter().copied())
+        super::modal::fix::join_commands(fixes.iter().copied())
     }
 
     fn fix_context(&self) -> &'static str {

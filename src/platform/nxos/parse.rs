@@ -6,10 +6,11 @@ use pest::Parser;
 use pest::iterators::Pair;
 
 use super::builtin;
-use super::interface_name::{InterfaceName, Span};
+use super::interface_name::InterfaceName;
 use super::keywords::{Head, Keyword};
 use super::statement::*;
 use crate::model::*;
+use crate::platform::modal::{Refusal, Span, field_value, percent, thresholds, words};
 use crate::platform::syntax::{PairExt, is_placeholder};
 
 #[derive(pest_derive::Parser)]
@@ -18,17 +19,6 @@ pub struct Grammar;
 
 const LARGEST_MTU: u64 = 9216;
 const SMALLEST_MTU: u64 = 64;
-const PRECEDENCES: [&str; 8] =
-    ["routine", "priority", "immediate", "flash", "flash-override", "critical", "internet", "network"];
-
-/// Why the switch would refuse a line.
-type Refusal = Text;
-
-/// A line's words up to any trailing comment or annotation.
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split_ascii_whitespace()
-        .take_while(|word| !word.starts_with(['!', '#', '←']) && !word.starts_with("<-") && *word != "//")
-}
 
 /// `keyword` is the line's first word after any `no`, which may be misspelt.
 pub fn parse(line: &str, keyword: &Keyword, misspelt: bool) -> Parsed {
@@ -222,10 +212,6 @@ impl Reader<'_> {
     }
 }
 
-fn percent(number: u64) -> Option<u8> {
-    u8::try_from(number).ok().filter(|percent| *percent <= 100)
-}
-
 fn map_kind(pair: &Pair<'_, Rule>) -> MapKind {
     match pair.text(Rule::map_kind) {
         Some("network-qos") => MapKind::NetworkQos,
@@ -256,29 +242,11 @@ fn interfaces(pair: &Pair<'_, Rule>, wrap: impl Fn(Arc<[InterfaceName]>) -> Stat
     if spans.iter().fold(0, |count: u64, span| count.saturating_add(span.count())) > MAX_PORTS as u64 {
         return Statement::TooManyPorts;
     }
-    wrap(spans.iter().flat_map(Span::names).collect())
+    wrap(spans.iter().flat_map(Span::members).map(|(kind, path)| InterfaceName::new(kind, &path)).collect())
 }
 
 fn vlan_edit(pair: &Pair<'_, Rule>) -> Option<VlanEdit> {
-    let listed = || VlanSet::parse(pair.text(Rule::vlans)?);
-    Some(match pair.text(Rule::vlan_edit) {
-        Some("add") => VlanEdit::Add(listed()?),
-        Some("remove") => VlanEdit::Remove(listed()?),
-        Some("except") => VlanEdit::Replace(VlanSet::all().without(&listed()?)),
-        Some("none") => VlanEdit::Replace(VlanSet::default()),
-        _ if pair.child(Rule::vlans).is_none() => VlanEdit::Replace(VlanSet::all()),
-        _ => VlanEdit::Replace(listed()?),
-    })
-}
-
-pub fn field_value(field: &str, word: &str) -> Result<u64, Refusal> {
-    if field == "dscp" {
-        let tos = word.parse().ok().and_then(Tos::new);
-        let hint = tos.map(|tos| format!(" (as a ToS byte, {tos} would be DSCP {})", tos.dscp())).unwrap_or_default();
-        return Dscp::parse(word).map(|dscp| dscp.get().into()).ok_or_else(|| text!("a DSCP is 0 to 63{hint}"));
-    }
-    let named = PRECEDENCES.iter().position(|name| field == "precedence" && *name == word).map(|index| index as u64);
-    named.or(word.parse().ok()).filter(|number| *number <= 7).ok_or_else(|| text!("{field} is 0 to 7"))
+    VlanEdit::new(pair.text(Rule::vlan_edit), pair.text(Rule::vlans))
 }
 
 /// The values of a pair's list, one bit each.
@@ -309,27 +277,12 @@ fn criterion(pair: &Pair<'_, Rule>) -> Result<Criterion, Refusal> {
 }
 
 fn detect(pair: &Pair<'_, Rule>) -> Result<Detect, Refusal> {
-    // The amount, in bytes if the unit is a size, else with its unit.
-    let amount = |rule: Rule| {
+    let size = |rule: Rule| {
         let size = pair.child(rule)?;
-        let number = size.number(Rule::number)?;
-        Some(match size.text(Rule::unit).unwrap_or("packets") {
-            "bytes" => (number, "bytes"),
-            "kbytes" => (number.saturating_mul(1 << 10), "bytes"),
-            "mbytes" => (number.saturating_mul(1 << 20), "bytes"),
-            other => (number, other),
-        })
+        Some((size.number(Rule::number)?, size.text(Rule::unit).unwrap_or("packets")))
     };
-    let (min, max) = (amount(Rule::minimum), amount(Rule::maximum));
-    if min.zip(max).is_some_and(|(min, max)| min.1 == max.1 && min.0 > max.0) {
-        return Err("the minimum threshold is above the maximum".into());
-    }
     let probability = pair.child(Rule::probability).and_then(|found| found.number(Rule::number));
-    let probability = probability.map(|number| percent(number).ok_or("a drop probability is 0 to 100")).transpose()?;
-    let bytes = |amount: Option<(u64, &str)>| {
-        amount.filter(|(_, unit)| *unit == "bytes").and_then(|(bytes, _)| bytes.try_into().ok())
-    };
-    let thresholds = Thresholds { min: bytes(min), max: bytes(max), probability };
+    let thresholds = thresholds([size(Rule::minimum), size(Rule::maximum)], probability)?;
     Ok(Detect { is_afd: pair.as_rule() == Rule::afd, thresholds, ecn: pair.child(Rule::ecn).is_some() })
 }
 

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::builtin;
 use super::config::{Config, PolicyClass, PolicyMap, Slot};
 use super::statement::{Attachment, Criterion, Detect, MapKind};
-use super::{acl, builtin};
 use crate::model::*;
+use crate::platform::modal::acl;
 use crate::rules::{Rule, Severity};
 
 fn groups() -> impl Iterator<Item = ClassId> {

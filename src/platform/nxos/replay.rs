@@ -10,7 +10,7 @@ use super::script::{Extent, Script, Step};
 use super::statement::*;
 use crate::error::{Error, Result};
 use crate::model::*;
-use crate::rules::Rule;
+use crate::platform::modal::notices;
 
 #[derive(Clone, Debug, Default)]
 enum Target {
@@ -163,25 +163,11 @@ impl Replay<'_> {
             Statement::Ignored | Statement::TooManyPorts => {}
             Statement::Placeholder(head) => self.spoil(*head, false, at),
             Statement::Unread(head) => {
-                let message = "This line concerns QoS but was not understood, so whatever it sets is unknown.";
-                self.config.notices.push(Notice::new(
-                    Rule::UnreadLine,
-                    Scope::Device,
-                    at.text,
-                    message,
-                    at.says("not understood"),
-                ));
+                self.config.notices.push(notices::unread(at));
                 self.spoil(*head, false, at);
             }
             Statement::Invalid(head, reason) => {
-                let message = text!("The switch refuses this line, so the setting never takes effect: {reason}.");
-                self.config.notices.push(Notice::new(
-                    Rule::InvalidSetting,
-                    Scope::Device,
-                    at.text,
-                    message,
-                    at.says("refused"),
-                ));
+                self.config.notices.push(notices::refused(at, *reason));
                 self.spoil(*head, true, at);
             }
         }
@@ -339,14 +325,6 @@ impl Replay<'_> {
 
     fn acl_entry(&mut self, entry: Origin, negated: bool) {
         let Target::AccessList(name) = self.target else { return };
-        let entries = &mut self.config.access_lists.entry(name).or_default().entries;
-        match entry.text.get("no ".len()..).filter(|_| negated).map(str::trim) {
-            Some(removed) => entries.retain(|own| {
-                own.text.split(' ').next() != Some(removed)
-                    && !own.text.ends_with(&format!(" {removed}"))
-                    && *own.text != *removed
-            }),
-            None => entries.push(entry),
-        }
+        self.config.access_lists.entry(name).or_default().edit(entry, negated);
     }
 }

@@ -10,6 +10,7 @@ use super::show::{PfcStatus, ShowReader};
 use super::statement::{Global, MapKind, Opener, Parsed, Statement};
 use crate::input::{Document, Line, Section, Shell};
 use crate::model::{Neighbour, Origin, Text, short_name};
+use crate::platform::modal::{is_refusal, is_reply};
 use crate::platform::syntax::is_elision;
 
 /// How much of the configuration a command prints.
@@ -346,18 +347,6 @@ fn is_only_nxos(parsed: &Parsed) -> bool {
         Statement::Global(Global::FeatureLldp) | Statement::TooManyPorts => true,
         _ => false,
     }
-}
-
-fn is_refusal(line: &str) -> bool {
-    ["% Invalid", "% Incomplete", "% Ambiguous", "ERROR:", "Error:"].iter().any(|start| line.starts_with(start))
-}
-
-/// What the switch says back to a typed command.
-fn is_reply(line: &str) -> bool {
-    line.starts_with(['%', '^', 'E', 'W', 'N'])
-        && ["%", "^", "ERROR:", "Error:", "Warning", "WARNING", "Note:", "NOTE:"]
-            .iter()
-            .any(|start| line.starts_with(start))
 }
 
 /// The delimiter of a banner that goes on past its first line.

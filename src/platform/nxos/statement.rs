@@ -7,6 +7,7 @@ use super::keywords::Head;
 use crate::model::{
     Address, ClassId, Dscp, DscpSet, IpFamily, Mtu, Pfc, Priority, PrioritySet, Text, Thresholds, VlanId, VlanSet,
 };
+pub use crate::platform::modal::VlanEdit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum MapKind {
@@ -69,13 +70,6 @@ pub enum Criterion {
     OtherProtocol,
     Undecidable,
     Invalid,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum VlanEdit {
-    Replace(VlanSet),
-    Add(VlanSet),
-    Remove(VlanSet),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

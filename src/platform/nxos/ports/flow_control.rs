@@ -2,6 +2,7 @@
 
 use super::Resolver;
 use crate::model::*;
+use crate::platform::modal::link_pause;
 use crate::platform::nxos::config::Block;
 
 impl Resolver<'_> {
@@ -35,7 +36,7 @@ impl Resolver<'_> {
         match block.pfc.set() {
             // On the Nexus 5000, PFC overrides link pause.
             Some((Pfc::On, at)) if self.config.nexus_5000 => Fact::Known(LinkPause::Off, at),
-            _ => written_link_pause(block, whole),
+            _ => link_pause([block.pause_receive, block.pause_send], whole),
         }
     }
 
@@ -58,16 +59,5 @@ impl Resolver<'_> {
                 (false, false) => Fact::Known(Watchdog::Off, global_at),
             })
         })
-    }
-}
-
-fn written_link_pause(block: &Block, whole: Option<Origin>) -> Fact<LinkPause> {
-    match [block.pause_receive, block.pause_send].map(|slot| slot.or_default(false, whole)) {
-        [Fact::Known(receive, receive_at), Fact::Known(send, send_at)] => {
-            Fact::Known(LinkPause::new(receive, send), if send && !receive { send_at } else { receive_at })
-        }
-        [Fact::Known(true, at), _] | [_, Fact::Known(true, at)] => Fact::Known(LinkPause::OneWay, at),
-        [Fact::Poisoned, _] | [_, Fact::Poisoned] => Fact::Poisoned,
-        _ => Fact::Unknown,
     }
 }

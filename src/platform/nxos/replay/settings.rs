@@ -3,7 +3,7 @@
 use crate::model::*;
 use crate::platform::nxos::config::{Block, PolicyClass, Slot};
 use crate::platform::nxos::interface_name::InterfaceName;
-use crate::platform::nxos::statement::{Action, PortSetting, VlanEdit};
+use crate::platform::nxos::statement::{Action, PortSetting};
 
 pub(super) fn port_setting(block: &mut Block, setting: &PortSetting, negated: bool, at: Origin) {
     block.has_lines = true;
@@ -14,13 +14,7 @@ pub(super) fn port_setting(block: &mut Block, setting: &PortSetting, negated: bo
         PortSetting::AccessVlan(vlan) => block.access_vlan = Slot::typed(*vlan, negated, at),
         PortSetting::NativeVlan(vlan) => block.native_vlan = Slot::typed(*vlan, negated, at),
         PortSetting::AllowedVlans(edit) => {
-            let before = block.allowed_vlans.value().unwrap_or_else(VlanSet::all);
-            let after = match edit {
-                VlanEdit::Replace(vlans) => vlans.clone(),
-                VlanEdit::Add(vlans) => before.union(vlans),
-                VlanEdit::Remove(vlans) => before.without(vlans),
-            };
-            block.allowed_vlans = Slot::typed(Some(after), negated, at);
+            block.allowed_vlans = Slot::typed(Some(edit.applied_to(block.allowed_vlans.value())), negated, at);
         }
         PortSetting::Monitor => block.is_monitor = !negated,
         PortSetting::ChannelGroup(number) => block.channel = number.filter(|_| !negated).map(InterfaceName::channel),

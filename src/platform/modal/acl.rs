@@ -3,14 +3,39 @@
 use pest::Parser;
 use pest::iterators::Pair;
 
-use super::config::AccessList;
-use super::parse::{Grammar, Rule, field_value};
-use crate::model::{Certainty, DscpSet, Match, Origin, Priority};
+use super::field_value;
+use crate::model::{Certainty, DscpSet, IpFamily, Match, Origin, Priority};
 use crate::platform::syntax::PairExt;
+
+#[derive(pest_derive::Parser)]
+#[grammar = "../grammars/acl.pest"]
+struct Grammar;
 
 const ROCE_PORT: u64 = 4791;
 /// RoCE's source port is a hash, from here up.
 const FIRST_SOURCE_PORT: u64 = 49152;
+
+#[derive(Clone, Debug, Default)]
+pub struct AccessList {
+    /// `None` for a MAC list.
+    pub family: Option<IpFamily>,
+    pub entries: Vec<Origin>,
+}
+
+impl AccessList {
+    /// Adds an entry, or removes the one that a `no` form names.
+    pub fn edit(&mut self, entry: Origin, negated: bool) {
+        let entries = &mut self.entries;
+        match entry.text.get("no ".len()..).filter(|_| negated).map(str::trim) {
+            Some(removed) => entries.retain(|own| {
+                own.text.split(' ').next() != Some(removed)
+                    && !own.text.ends_with(&format!(" {removed}"))
+                    && *own.text != *removed
+            }),
+            None => entries.push(entry),
+        }
+    }
+}
 
 pub fn matches(list: &AccessList) -> impl Iterator<Item = (Match, Origin)> {
     list.entries.iter().filter_map(|entry| {
@@ -52,7 +77,8 @@ fn narrow(takes: Match, field: &Pair<'_, Rule>) -> Option<Match> {
         }
         Rule::acl_marking => {
             let name = field.text(Rule::field)?;
-            let value = field_value(name, field.text(Rule::value)?).ok()?;
+            let value = field_value(name, field.text(Rule::name)?);
+            let Ok(value) = value else { return Some(possible) };
             let dscps =
                 if name == "dscp" { DscpSet(1 << value) } else { DscpSet::with_precedence(Priority::new(value)?) };
             Some(Match { dscps, ..takes })
@@ -83,7 +109,6 @@ fn covers(ports: &Pair<'_, Rule>, [low, high]: [u64; 2]) -> Option<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::IpFamily;
 
     fn certainty(entry: &str) -> Option<Certainty> {
         let entries = vec![Origin { text: entry.into(), ..Origin::default() }];

@@ -1,0 +1,83 @@
+//! A setting as typed, before defaults and inheritance.
+
+use crate::model::{Fact, LinkPause, Origin};
+
+/// One setting of a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Slot<T> {
+    #[default]
+    Absent,
+    Set(T, Origin),
+    /// Put back to its default by a `no` form.
+    Reset(Origin),
+    /// A line that may have set it was not understood.
+    Unread,
+    /// The switch would refuse the line that sets it.
+    Invalid,
+}
+
+impl<T: Clone> Slot<T> {
+    pub fn typed(value: Option<T>, negated: bool, at: Origin) -> Self {
+        match value {
+            Some(value) if !negated => Self::Set(value, at),
+            _ => Self::Reset(at),
+        }
+    }
+
+    pub fn set(&self) -> Option<(T, Origin)> {
+        match self {
+            Self::Set(value, at) => Some((value.clone(), *at)),
+            _ => None,
+        }
+    }
+
+    pub fn value(&self) -> Option<T> {
+        self.set().map(|(value, _)| value)
+    }
+
+    pub fn is_default(&self) -> bool {
+        matches!(self, Self::Absent | Self::Reset(_))
+    }
+
+    /// Takes what a profile or a port-channel says, where this block says nothing.
+    pub fn inherit(&mut self, from: &Self) {
+        if self.is_default() && !matches!(from, Self::Absent) {
+            *self = from.clone();
+        }
+    }
+
+    /// `block` is given where an absent line is known to be absent.
+    pub fn or_default(&self, default: T, block: Option<Origin>) -> Fact<T> {
+        match self {
+            Self::Set(value, at) => Fact::Known(value.clone(), *at),
+            Self::Reset(at) => Fact::Known(default, at.by_default()),
+            Self::Absent => block.map(|at| (default, at.by_default())).into(),
+            Self::Unread => Fact::Unknown,
+            Self::Invalid => Fact::Poisoned,
+        }
+    }
+
+    /// `None` where the setting is known to be absent.
+    pub fn optional(&self, block: Option<Origin>) -> Fact<Option<T>> {
+        match self {
+            Self::Set(value, at) => Slot::Set(Some(value.clone()), *at),
+            Self::Reset(at) => Slot::Reset(*at),
+            Self::Absent => Slot::Absent,
+            Self::Unread => Slot::Unread,
+            Self::Invalid => Slot::Invalid,
+        }
+        .or_default(None, block)
+    }
+}
+
+/// Link pause, from its lines for receiving and for sending.
+pub fn link_pause(lines: [Slot<bool>; 2], whole: Option<Origin>) -> Fact<LinkPause> {
+    match lines.map(|slot| slot.or_default(false, whole)) {
+        [Fact::Known(receive, receive_at), Fact::Known(send, send_at)] => {
+            Fact::Known(LinkPause::new(receive, send), if send && !receive { send_at } else { receive_at })
+        }
+        [Fact::Known(true, at), _] | [_, Fact::Known(true, at)] => Fact::Known(LinkPause::OneWay, at),
+        [Fact::Poisoned, _] | [_, Fact::Poisoned] => Fact::Poisoned,
+        _ => Fact::Unknown,
+    }
+}
