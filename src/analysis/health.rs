@@ -11,7 +11,7 @@ pub struct Health {
 }
 
 impl Health {
-    pub fn new(Analysis { network, flow, records, gaps }: &Analysis) -> Self {
+    pub fn new(Analysis { network, flow, records, gaps, .. }: &Analysis) -> Self {
         let site = &network.site;
         let mut health = Self { ports: PortMap::new(site), devices: vec![Verdict::NoRoce; site.devices.len()] };
         for (id, _) in site.ports().filter(|(id, _)| flow.roles[*id].roce) {

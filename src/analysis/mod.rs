@@ -29,6 +29,7 @@ pub struct Analysis {
     pub flow: Flow,
     pub records: Vec<Record>,
     pub gaps: Vec<Gap>,
+    agreement: Agreement,
 }
 
 pub struct FabricSummary {
@@ -87,8 +88,15 @@ impl Analysis {
     /// `carried` lists, in order, ports that count as carrying RoCE whatever their settings say.
     pub fn carrying(network: Network, carried: &[PortId]) -> Self {
         let flow = Flow::new(&network, carried);
-        let (records, gaps) = rayon::join(|| checks::run(&network, &flow), || checks::gaps(&network, &flow));
-        Self { network, flow, records, gaps }
+        Self::judging(network, flow)
+    }
+
+    pub fn judging(network: Network, flow: Flow) -> Self {
+        let (records, (gaps, agreement)) = rayon::join(
+            || checks::run(&network, &flow),
+            || (checks::gaps(&network, &flow), Agreement::new(&network, &flow)),
+        );
+        Self { network, flow, records, gaps, agreement }
     }
 
     pub fn end(&self, id: PortId) -> End {
@@ -155,7 +163,7 @@ impl Report {
             findings: Vec::new(),
             excused: 0,
             unverified: Vec::new(),
-            agreement: Agreement::new(analyses),
+            agreement: Agreement::default(),
             devices: Vec::new(),
             links: Vec::new(),
             review: None,
@@ -189,6 +197,7 @@ impl Report {
                 self.verdict = self.verdict.min(verdict);
             }
         }
+        self.agreement.add(&analysis.agreement);
         self.unverified.extend(analysis.unverified(selection));
         let health = health::Health::new(analysis);
         self.devices.extend(site.device_ids().zip(&site.devices).map(|(id, device)| DeviceSummary {

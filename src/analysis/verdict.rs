@@ -49,7 +49,7 @@ impl Record {
 
 /// Each fabric's verdict, and the verdict on the selected devices that are in no fabric.
 pub fn verdicts(analysis: &Analysis, is_selected: impl Fn(DeviceId) -> bool) -> (Vec<Verdict>, Verdict) {
-    let Analysis { network, flow, records, gaps } = analysis;
+    let Analysis { network, flow, records, gaps, .. } = analysis;
     let mut verdicts: Vec<Verdict> = flow
         .fabrics
         .iter()

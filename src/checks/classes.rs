@@ -17,6 +17,17 @@ impl Failure<'_> {
         let is_sure = self.packet.dscp != Dscp::ZERO && !self.hop.stream.marking_assumed;
         class.filter(|_| is_sure).map(|class| Remedy::MapDscp { dscp: self.packet.dscp, class })
     }
+
+    /// A switch port that goes by PCP alone misplaces untagged CNPs as well as the data.
+    fn map_data_and_cnps(&self) -> Option<Remedy> {
+        let data = self.map_to(self.receiver.lossless_class())?;
+        let cnp = self.hop.stream.cnp.map(|cnp| cnp.dscp);
+        let misplaced = cnp.filter(|dscp| self.receiver.class_of(*dscp, None) == Some(ClassId::ZERO));
+        Some(match misplaced.filter(|dscp| *dscp != self.packet.dscp).zip(self.receiver.cnp_class()) {
+            Some((dscp, class)) => Remedy::Several([data, Remedy::MapDscp { dscp, class }].into()),
+            None => data,
+        })
+    }
 }
 
 impl Checker<'_> {
@@ -38,8 +49,7 @@ impl Checker<'_> {
             let message = "This host sends RoCE without a VLAN tag, so it has no PCP for the switch to classify by, and is dropped under load.";
             return Some((host, fault(Rule::TrustMismatch, "untagged", message, untagged?).citing([trusts])));
         }
-        let remedy =
-            if receiver.nic.is_some() { Some(Remedy::TrustDscp) } else { failure.map_to(receiver.lossless_class()) };
+        let remedy = if receiver.nic.is_some() { Some(Remedy::TrustDscp) } else { failure.map_data_and_cnps() };
         let notice = fault(Rule::TrustMismatch, receiver.classifier()?.name, message, trusts)
             .citing(untagged)
             .citing(self.sent_line(failure));

@@ -31,6 +31,7 @@ pub fn gaps(network: &Network, flow: &Flow) -> Vec<Gap> {
     finder.sources();
     flow.hops.iter().filter(|hop| !matches!(hop.reach, Reach::OffPath | Reach::Plain)).for_each(|hop| finder.hop(hop));
     finder.links();
+    finder.idle_fabrics();
     finder.gaps
 }
 
@@ -144,6 +145,19 @@ impl Finder<'_> {
                 || "other links use link pause, but these lack it at one end or both".into(),
                 Some("set mode under [intent] in rocelint.toml to say which is meant"),
             );
+        }
+    }
+
+    /// Where nothing sends, no hop was checked, and that proves nothing.
+    fn idle_fabrics(&mut self) {
+        let flow = self.flow;
+        let senders = flow.emissions.iter().map(|emission| flow.sender(emission.sender).port);
+        let busy: FxHashSet<FabricId> = senders.filter_map(|id| flow.roles[id].fabric).collect();
+        for (id, _) in self.network.site.ports().filter(|(id, _)| flow.roles[*id].roce) {
+            if flow.roles[id].fabric.is_some_and(|fabric| !busy.contains(&fabric)) {
+                let message = "only links between switches are set up for RoCE, so no traffic could be followed";
+                self.add(id, Topic::Link, || message.into(), Some("add the switches that the RoCE hosts are on"));
+            }
         }
     }
 

@@ -130,6 +130,15 @@ impl Checker<'_> {
     }
 
     fn vlan_not_carried(&self, nic: PortId, peer: PortId) -> Option<Notice> {
+        if let Some(wanted) = self.port(peer).subinterface_for_untagged(self.port(nic)) {
+            let message = text!(
+                "The host sends without a VLAN tag, but its subnet is on a subinterface that takes only VLAN {}, so every frame is discarded.",
+                wanted.vlan
+            );
+            let takes = wanted.subinterface?.at.says(text!("takes only VLAN {}", wanted.vlan));
+            let untagged = self.port(nic).untagged().map(|at| at.says("untagged"));
+            return Some(fault(Rule::VlanNotCarried, "untagged", message, takes).citing(untagged));
+        }
         let (vlan, tag_at) = *self.port(nic).nic.as_ref()?.vlans.value()?.tagged.first()?;
         let message = text!(
             "The host tags RoCE with VLAN {vlan}, which its switch port does not carry, so every frame is discarded."

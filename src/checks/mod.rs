@@ -15,6 +15,8 @@ mod queues;
 mod silence;
 mod site;
 
+use rayon::prelude::*;
+
 pub use gaps::{Gap, gaps};
 
 use crate::config::Intent;
@@ -39,22 +41,34 @@ struct Checker<'a> {
     network: &'a Network,
     flow: &'a Flow,
     intent: &'a Intent,
+    /// What the hop check found, for the checks that follow it.
+    earlier: &'a [Record],
     records: Vec<Record>,
 }
 
-/// In the order of the steps, since later checks look at what earlier ones found.
+/// The hop check runs in the order of its steps, since later ones look at what earlier ones found.
 pub fn run(network: &Network, flow: &Flow) -> Vec<Record> {
-    let mut checker = Checker { network, flow, intent: &network.site.config.intent, records: Vec::new() };
-    checker.markings();
-    checker.hosts();
-    checker.ports();
-    checker.lossless_steps();
-    checker.intended_values();
-    checker.packet_sizes();
-    checker.queues();
-    checker.drift();
-    checker.site();
-    silence::silence(checker.records)
+    let run = |earlier: &[Record], check: fn(&mut Checker<'_>)| {
+        let mut checker = Checker { network, flow, intent: &network.site.config.intent, earlier, records: Vec::new() };
+        check(&mut checker);
+        checker.records
+    };
+    let mut records = run(&[], |checker| {
+        checker.markings();
+        checker.hosts();
+        checker.ports();
+        checker.lossless_steps();
+        checker.intended_values();
+    });
+    let independent: [fn(&mut Checker<'_>); 4] = [
+        |checker| checker.packet_sizes(),
+        |checker| checker.queues(),
+        |checker| checker.drift(),
+        |checker| checker.site(),
+    ];
+    let later: Vec<Vec<Record>> = independent.into_par_iter().map(|check| run(&records, check)).collect();
+    records.extend(later.into_iter().flatten());
+    silence::silence(records)
 }
 
 /// Starts a finding. `cause` names what is at fault, and stays the same when lines or ports change.
@@ -102,8 +116,7 @@ impl<'a> Checker<'a> {
 
     /// The ports blamed for an error so far.
     fn ports_in_error(&self) -> rustc_hash::FxHashSet<PortId> {
-        self.records
-            .iter()
+        (self.earlier.iter().chain(&self.records))
             .filter(|record| record.severity == Severity::Error)
             .filter_map(|record| record.port)
             .collect()

@@ -33,12 +33,20 @@ impl Hop {
 impl Checker<'_> {
     pub(super) fn packet_sizes(&mut self) {
         let mut too_small = FxHashSet::default();
+        // A profile that is not enabled withholds its MTU too, and has its finding.
+        let mut dormant = self.ports_in_error();
+        dormant.retain(|id| {
+            let port = self.port(*id);
+            port.dormant_profile.is_some() && port.mtu.origin().is_some_and(|at| !at.is_written())
+        });
         for hop in self.flow.hops.iter().filter(|hop| hop.reach != Reach::Plain) {
             let Some(size) = hop.packet_size(self.network) else { continue };
             for id in [hop.to, hop.from].into_iter().flatten().filter(|id| self.network.is_switch(*id)) {
                 if let Some(notice) = self.port_too_small(hop, id, size) {
                     too_small.insert(id);
-                    self.blame(id, hop.other_end(id), notice);
+                    if !dormant.contains(&id) {
+                        self.blame(id, hop.other_end(id), notice);
+                    }
                 }
             }
             if let Some((id, notice)) = self.class_too_small(hop, size) {

@@ -9,6 +9,17 @@ use crate::model::*;
 use crate::rules::{Rule, Severity};
 use crate::topology::{DeviceId, PortId};
 
+impl Port {
+    /// Gives a bare port all that a RoCE port of the same switch has.
+    fn made_like(&self, example: &Self) -> Option<Remedy> {
+        let classifier = Remedy::AttachClassifier(example.classifier()?.name);
+        let mtu = example.mtu.get().filter(|mtu| self.mtu.get().is_some_and(|own| own < *mtu)).map(Remedy::SetMtu);
+        let watchdog =
+            (example.watchdog.is(Watchdog::On) && !self.watchdog.is(Watchdog::On)).then_some(Remedy::EnableWatchdog);
+        Some(Remedy::Several([classifier].into_iter().chain(mtu).chain(watchdog).collect()))
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn ports(&mut self) {
         let stopped = self.stopped_at_classifier();
@@ -122,11 +133,9 @@ impl Checker<'_> {
             message,
             port.classifier.origin().unwrap_or(port.at).says("no classifier"),
         );
-        let sibling = device
-            .ports
-            .iter()
-            .filter(|other| other.lossless_class().is_some())
-            .find_map(|other| other.classifier.origin().zip(other.classifier()));
+        let example = device.ports.iter().find(|other| other.lossless_class().is_some());
+        let sibling = example.and_then(|other| other.classifier.origin().zip(other.classifier()));
+        let is_bare = port.dormant_profile.is_none() && !port.pfc.is(Pfc::On);
         let reaches_lossless = |classifier: &&std::sync::Arc<Classifier>| {
             classifier.entries.iter().any(|entry| entry.class.get().is_some_and(|class| port.is_lossless(class)))
         };
@@ -137,10 +146,12 @@ impl Checker<'_> {
             .map(|classifier| classifier.name));
         let dormant = port.dormant_profile.map(|profile| profile.at.says("has the classifier, but is not enabled"));
         let member = port.bundle.map(|_| port.at.says("a member"));
-        notice
-            .citing(dormant.or(sibling.map(|(at, _)| at.says("another port has one"))))
-            .citing(member)
-            .fixed_by(name.map(Remedy::AttachClassifier))
+        notice.citing(dormant.or(sibling.map(|(at, _)| at.says("another port has one")))).citing(member).fixed_by(
+            example
+                .filter(|_| is_bare)
+                .and_then(|example| port.made_like(example))
+                .or(name.map(Remedy::AttachClassifier)),
+        )
     }
 
     pub(super) fn pfc_off(&self, id: PortId, peer: Option<PortId>) -> Notice {
@@ -252,7 +263,7 @@ impl Checker<'_> {
                 None,
                 notice
                     .citing([example.at.says("a RoCE port in the same VLAN")])
-                    .fixed_by(example.classifier().map(|found| Remedy::AttachClassifier(found.name))),
+                    .fixed_by(self.port(id).made_like(example)),
             );
         }
     }

@@ -8,10 +8,18 @@ use crate::model::*;
 use crate::rules::{Rule, Severity};
 use crate::topology::PortId;
 
+impl Port {
+    /// The class that suits CNPs: served first, and never paused.
+    pub(super) fn cnp_class(&self) -> Option<ClassId> {
+        let strict = self.queues.iter().rposition(|queue| queue.scheduler.is(Scheduler::Strict))?;
+        ClassId::new(strict as u64).filter(|class| !self.is_lossless(*class))
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn queues(&mut self) {
         // A marking that departs from the plan is in a queue that nobody set up for RoCE.
-        let unplanned = self.records.iter().filter(|record| record.notice.rule == Rule::IntentMismatch);
+        let unplanned = self.earlier.iter().filter(|record| record.notice.rule == Rule::IntentMismatch);
         let unplanned: FxHashSet<Origin> =
             unplanned.filter_map(|record| Some(record.notice.locations.first()?.origin)).collect();
         for hop in self.flow.hops.iter().filter(|hop| hop.is_certain() && !hop.crossing.next.is_lost()) {
@@ -171,14 +179,8 @@ impl Checker<'_> {
             ));
         }
         let notice = fault(Rule::CnpUnprotected, port.classifier()?.name, message, lands).citing(sent);
-        let strict = port
-            .queues
-            .iter()
-            .rposition(|queue| queue.scheduler.is(Scheduler::Strict))
-            .and_then(|class| ClassId::new(class as u64));
-        let remedy = strict
-            .filter(|class| port.nic.is_none() && !port.is_lossless(*class) && !hop.stream.cnp_assumed)
-            .map(|class| Remedy::MapDscp { dscp: cnp.dscp, class });
+        let remedy =
+            port.cnp_class().filter(|_| port.nic.is_none()).map(|class| Remedy::MapDscp { dscp: cnp.dscp, class });
         Some((id, if hop.stream.cnp_assumed { notice.with_severity(Severity::Note) } else { notice.fixed_by(remedy) }))
     }
 

@@ -40,6 +40,7 @@ impl InputOptions {
 
 /// Parses the files, and says which were passed over.
 pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFile>> {
+    output.progress.show(format!("Reading {} files", inputs.sources.len()));
     let files = site::read_all(inputs)?;
     let is_read = |path| files.binary_search_by_key(&path, |file| file.path).is_ok();
     output.protect(inputs.sources.iter().filter(|source| is_read(source.path)).chain(&inputs.config_sources))?;
@@ -55,6 +56,7 @@ pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFil
             output.remark(format_args!("skipped {}: {}", skipped.path, skipped.reason));
         }
     }
+    output.progress.show("Following RoCE".to_owned());
     Ok(files)
 }
 

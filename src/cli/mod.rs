@@ -8,6 +8,7 @@ mod generate;
 mod init;
 mod load;
 mod output;
+mod progress;
 mod show;
 mod trace;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice};
 
+use super::progress::Progress;
 use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::report::{Style, render_error};
@@ -23,6 +24,8 @@ pub struct OutputOptions {
     /// Also list the files that were skipped, and why
     #[arg(long, short, global = true)]
     pub verbose: bool,
+    #[arg(skip)]
+    pub progress: Progress,
 }
 
 impl OutputOptions {
@@ -54,6 +57,7 @@ impl OutputOptions {
 
     /// A reader that stops early, such as `head`, is no error.
     pub fn write(&self, content: impl FnOnce(Style, &mut dyn Write) -> io::Result<()>) -> Result<()> {
+        self.progress.pause();
         let write = |sink: &mut dyn Write, is_terminal: bool| {
             let mut buffered = BufWriter::with_capacity(1 << 16, sink);
             content(self.style(is_terminal), &mut buffered).and_then(|()| buffered.flush())
@@ -74,6 +78,7 @@ impl OutputOptions {
 
     /// A line for the user that is no part of the output. There is nowhere to report its loss.
     pub fn remark(&self, line: std::fmt::Arguments<'_>) {
+        self.progress.pause();
         let _ = writeln!(io::stderr(), "{line}");
     }
 

@@ -124,6 +124,9 @@ impl Source<'_> {
             {
                 Some(MarkingStep::VlanNotCarried)
             }
+            () if self.peer.is_some_and(|peer| peer.subinterface_for_untagged(self.port).is_some()) => {
+                Some(MarkingStep::VlanNotCarried)
+            }
             () if nic.receives_by_tag && trusts_pcp && untagged_is_lossy && self.is_untagged() => {
                 Some(MarkingStep::UntaggedPcpTrust)
             }

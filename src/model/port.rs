@@ -179,23 +179,25 @@ impl Port {
 
     /// Every priority that this port pauses, if all its classes are known.
     pub fn paused_priorities(&self) -> Fact<PrioritySet> {
-        self.union_over_classes(|class| class.pauses)
+        self.union_over_classes(|class| &class.pauses)
     }
 
     /// Every pause priority that this port obeys.
     pub fn obeyed_priorities(&self) -> Fact<PrioritySet> {
-        self.union_over_classes(|class| class.stopped_by)
+        self.union_over_classes(|class| &class.stopped_by)
     }
 
-    fn union_over_classes(&self, priorities: impl Fn(&Class) -> Fact<PrioritySet>) -> Fact<PrioritySet> {
-        let union = |all: Fact<PrioritySet>, next: Fact<PrioritySet>| {
-            all.and_then(|all, first| {
-                next.and_then(|more, here| {
-                    Fact::Known(all | more, if all.is_empty() && !more.is_empty() { here } else { first })
-                })
-            })
-        };
-        self.classes.iter().map(priorities).reduce(union).unwrap_or_default()
+    /// Cites the first class that has any priority, else the first class.
+    fn union_over_classes(&self, priorities: impl Fn(&Class) -> &Fact<PrioritySet>) -> Fact<PrioritySet> {
+        let (mut all, mut cited) = (PrioritySet::EMPTY, None);
+        for class in self.classes.iter() {
+            let Fact::Known(more, at) = priorities(class) else { return *priorities(class) };
+            if cited.is_none() || all.is_empty() && !more.is_empty() {
+                cited = Some(at);
+            }
+            all = all | *more;
+        }
+        cited.map(|at| (all, *at)).into()
     }
 
     /// PFC is forced on, with some priority to pause as far as is known.
@@ -222,6 +224,15 @@ impl Port {
             Some(nic) => nic.vlans.origin().filter(|_| nic.vlans.value().is_some_and(|vlans| vlans.tagged.is_empty())),
             None => self.mode.origin().filter(|_| matches!(self.mode.value(), Some(Mode::Routed | Mode::Access(_)))),
         }
+    }
+
+    /// The subinterface that holds the subnet of a host that tags nothing, and so never reaches it.
+    pub fn subinterface_for_untagged(&self, host: &Self) -> Option<&VlanOverride> {
+        let serves = |addresses: &[(Address, Origin)]| {
+            addresses.iter().any(|(own, _)| host.addresses.iter().any(|(far, _)| far.subnet() == own.subnet()))
+        };
+        let found = self.vlan_overrides.iter().find(|vlan| serves(&vlan.addresses))?;
+        (host.untagged().is_some() && !serves(&self.addresses)).then_some(found)
     }
 
     /// The interface on which this port's settings are typed.

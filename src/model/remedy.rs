@@ -55,6 +55,8 @@ pub enum Remedy {
     SetRdma(bool),
     UseEthernet,
     UseRoceV2,
+    /// A remedy, and then whichever of the others the platform has commands for.
+    Several(Arc<[Remedy]>),
     /// Commands that the platform has worded already.
     Commands(Arc<[String]>),
 }

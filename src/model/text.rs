@@ -9,18 +9,22 @@ use ustr::Ustr;
 /// A name or a line from the input. It never holds control or bidirectional characters, and
 /// equal texts share one allocation, so it is copied and compared as a pointer.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(Ustr);
+pub struct Text(
+    /// `None` for the empty text, which every default value holds and so must cost no lookup.
+    Option<Ustr>,
+);
 
 impl Text {
     pub fn new(text: &str) -> Self {
-        if is_plain_ascii(text) {
-            return Self(Ustr::from(text));
-        }
-        Self(Ustr::from(&printable(text)))
+        Self(match text {
+            "" => None,
+            _ if is_plain_ascii(text) => Some(Ustr::from(text)),
+            _ => Some(Ustr::from(&printable(text))),
+        })
     }
 
     pub fn as_str(self) -> &'static str {
-        self.0.as_str()
+        self.0.map_or("", |text| text.as_str())
     }
 
     pub fn lowercase(self) -> Self {

@@ -51,8 +51,26 @@ pub fn build(parts: &Parts<'_>) -> Result<Option<Device>> {
 pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
     match remedy {
         Remedy::Commands(commands) => Some(commands.to_vec()),
-        _ => dialect(device.platform).commands(device, port, remedy),
+        Remedy::Several(steps) => {
+            let mut steps = steps.iter().map(|step| commands(device, port, step));
+            Some(visit_interfaces_once([steps.next()??].into_iter().chain(steps.flatten()).flatten().collect()))
+        }
+        _ => dialect(device.platform).commands(device, port, remedy).map(visit_interfaces_once),
     }
+}
+
+/// Moves the indented lines of a repeated `interface` block up into the first.
+fn visit_interfaces_once(commands: Vec<String>) -> Vec<String> {
+    let mut blocks: Vec<Vec<String>> = Vec::new();
+    for block in commands.chunk_by(|_, next| next.starts_with(' ')) {
+        let is_same = |earlier: &&mut Vec<String>| earlier[0] == block[0] && block[0].starts_with("interface ");
+        match blocks.iter_mut().find(is_same) {
+            Some(earlier) if earlier[..] == *block => {}
+            Some(earlier) => earlier.extend_from_slice(&block[1..]),
+            None => blocks.push(block.to_vec()),
+        }
+    }
+    blocks.concat()
 }
 
 /// Joins the fixes for several ports of one device into one list to paste.

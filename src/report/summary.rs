@@ -72,7 +72,7 @@ impl Report {
                 Protection::LinkPause => format!("link pause protects {marking} at {places}{caveat}"),
             });
         }
-        lines.extend(self.agreement.sizes.map(|(size, limit)| {
+        lines.extend(self.agreement.sizes().map(|(size, limit)| {
             format!("RoCE packets of up to {size} bytes fit every MTU (the smallest is {limit}){caveat}")
         }));
         lines

@@ -91,10 +91,15 @@ impl Sight {
             .collect();
         let old_gaps: FxHashSet<_> =
             before.gaps.iter().filter_map(|gap| Some((sides.later(gap.port?)?, gap.topic))).collect();
+        // A port that has only now become a RoCE port had no checks to lose.
+        let was_checked: FxHashSet<_> =
+            site.ports().filter(|(id, _)| before.flow.roles[*id].roce).filter_map(|(id, _)| sides.later(id)).collect();
         let new_gaps: FxHashSet<_> = after
             .gaps
             .iter()
-            .filter_map(|gap| gap.port.filter(|port| !old_gaps.contains(&(*port, gap.topic))))
+            .filter_map(|gap| {
+                gap.port.filter(|port| was_checked.contains(port) && !old_gaps.contains(&(*port, gap.topic)))
+            })
             .collect();
         let judged = after.flow.hops.iter().filter(|hop| hop.crossing.outcome > Outcome::Silenced);
         let judged: FxHashSet<_> = judged.flat_map(|hop| [hop.from, hop.to]).flatten().collect();

@@ -13,6 +13,7 @@ pub use effect::Change;
 
 use self::sides::Sides;
 use crate::analysis::{Analysis, Finding, Report};
+use crate::flow::Flow;
 use crate::model::Text;
 use crate::site::{Selection, Site};
 use crate::topology::Network;
@@ -51,21 +52,33 @@ pub fn compare(
             Some(Review { unchanged: std::mem::take(&mut report.findings).len(), is_idle: true, ..Review::default() });
         return (report, after);
     };
-    let networks = |sites: Vec<Site>| sites.into_iter().map(Network::new).collect::<Vec<_>>();
-    let (before, after) = rayon::join(
-        || networks(before).into_iter().map(|network| Analysis::carrying(network, &[])).collect::<Vec<_>>(),
-        || networks(after),
-    );
-    let analyse = |network: Network| {
-        let earlier = before.iter().find(|earlier| earlier.network.site.name == network.site.name);
-        let carried = earlier.map(|earlier| sides::still_carrying(earlier, &network, changed)).unwrap_or_default();
-        Analysis::carrying(network, &carried)
+    let follow = |site: Site| {
+        let network = Network::new(site);
+        let flow = Flow::new(&network, &[]);
+        (network, flow)
     };
-    let after: Vec<Analysis> = after.into_iter().map(analyse).collect();
+    let (before, after): (Vec<(Network, Flow)>, Vec<(Network, Flow)>) =
+        rayon::join(|| before.into_iter().map(follow).collect(), || after.into_iter().map(follow).collect());
+    let keep_carrying = |(network, flow): (Network, Flow)| {
+        let earlier = before.iter().find(|(earlier, _)| earlier.site.name == network.site.name);
+        let carried = earlier.map(|(earlier, flow)| sides::still_carrying(&earlier.site, flow, &network, changed));
+        let flow = carried.filter(|carried| !carried.is_empty()).map_or(flow, |carried| Flow::new(&network, &carried));
+        (network, flow)
+    };
+    let after: Vec<(Network, Flow)> = after.into_iter().map(keep_carrying).collect();
+    let judge = |sites: Vec<(Network, Flow)>| -> Vec<Analysis> {
+        sites.into_iter().map(|(network, flow)| Analysis::judging(network, flow)).collect()
+    };
+    let (before, after) = rayon::join(|| judge(before), || judge(after));
     let sides: Vec<Sides<'_>> = before.iter().map(|earlier| Sides::new(earlier, &after)).collect();
-    let mut report = Report::with_extra_findings(&after, selection, sides.iter().flat_map(coverage::lost).collect());
-    let mut review = findings::keep_new(&mut report, Report::new(&before, selection).findings, &sides, changed);
-    review.changes = sides.iter().flat_map(|sides| effect::changes(sides, changed, selection)).collect();
+    let (mut report, (earlier, changes)) = rayon::join(
+        || Report::with_extra_findings(&after, selection, sides.iter().flat_map(coverage::lost).collect()),
+        || {
+            let changes = sides.iter().flat_map(|sides| effect::changes(sides, changed, selection)).collect();
+            (Report::new(&before, selection).findings, changes)
+        },
+    );
+    let review = Review { changes, ..findings::keep_new(&mut report, earlier, &sides, changed) };
     report.review = Some(review);
     drop(sides);
     (report, after.into_iter().chain(before).collect())

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Analysis;
+use crate::flow::Flow;
 use crate::model::{Device, Port, Text, Value};
 use crate::site::Site;
 use crate::topology::{DeviceId, Network, PortId, PortMap};
@@ -64,8 +65,7 @@ pub fn values(port: &Port) -> Vec<(Text, Option<Value>)> {
 
 /// The RoCE ports whose settings the change alters. They stay RoCE ports and are known to carry it,
 /// so that stripping a port cannot hide it. An untouched port keeps the benefit of the doubt it had.
-pub fn still_carrying(before: &Analysis, after: &Network, changed: &FxHashSet<Text>) -> Vec<PortId> {
-    let site = &before.network.site;
+pub fn still_carrying(site: &Site, flow: &Flow, after: &Network, changed: &FxHashSet<Text>) -> Vec<PortId> {
     let mut carried = Vec::new();
     for (earlier, later) in site
         .device_ids()
@@ -73,7 +73,7 @@ pub fn still_carrying(before: &Analysis, after: &Network, changed: &FxHashSet<Te
         .filter_map(|(earlier, later)| Some((earlier, later?)))
     {
         if is_touched(site.device(earlier), after.device(later), changed) {
-            let roce_ports = site.ports_of(earlier).filter(|(id, _)| before.flow.roles[*id].roce);
+            let roce_ports = site.ports_of(earlier).filter(|(id, _)| flow.roles[*id].roce);
             let matched = roce_ports.filter_map(|(id, port)| Some((port, match_port(id, port, &after.site, later)?)));
             carried.extend(matched.filter(|(port, id)| has_weakened(port, after.port(*id))).map(|(_, id)| id));
         }

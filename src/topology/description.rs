@@ -14,9 +14,9 @@ fn phrases(text: &str) -> Vec<std::ops::Range<usize>> {
         words.extend(run[0].is_ascii_alphanumeric().then_some(start..start + run.len()));
         start += run.len();
     }
-    let runs = |first: usize| {
-        words[first..].iter().take(MOST_WORDS).rev().map(|last| words[first].start..last.end).collect::<Vec<_>>()
-    };
+    let words = &words;
+    let runs =
+        |first: usize| words[first..].iter().take(MOST_WORDS).rev().map(move |last| words[first].start..last.end);
     (0..words.len()).flat_map(runs).collect()
 }
 

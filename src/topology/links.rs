@@ -1,5 +1,6 @@
 //! Collects links from every source, the best source first.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::*;
@@ -136,7 +137,7 @@ impl Linker<'_> {
                     .map(|(address, at)| (address.subnet(), *address, id, *at)),
             );
         }
-        holders.sort_unstable_by_key(|(_, address, port, _)| (address.prefix, address.ip, *port));
+        holders.par_sort_unstable_by_key(|(_, address, port, _)| (address.prefix, address.ip, *port));
         for subnet in holders.chunk_by(|left, right| left.0 == right.0) {
             let mut sides = subnet
                 .chunk_by(|left, right| left.1 == right.1 && left.2.device == right.2.device && left.3 == right.3);
@@ -159,15 +160,19 @@ impl Linker<'_> {
 
     /// Descriptions go stale, so one that another contradicts is dropped without a word.
     fn descriptions(&mut self) {
-        let mut claims: Vec<Link> = Vec::new();
-        for (id, port) in self.site.ports().filter(|(id, _)| matches!(self.far_ends[*id], FarEnd::Unknown)) {
-            let Some((text, at)) = port.description else { continue };
-            if let Some(far) =
-                description::far_end(&self.directory, id.device, &text).filter(|far| self.link_at(*far).is_none())
-            {
-                claims.push(Link { ends: [id, far], source: LinkSource::Description, at, metres: None });
-            }
-        }
+        let unlinked: Vec<PortId> =
+            self.site.ports().map(|(id, _)| id).filter(|id| matches!(self.far_ends[*id], FarEnd::Unknown)).collect();
+        let claim = |id: PortId| {
+            let (text, at) = self.site.port(id).description?;
+            let far = description::far_end(&self.directory, id.device, &text)?;
+            self.link_at(far).is_none().then_some(Link {
+                ends: [id, far],
+                source: LinkSource::Description,
+                at,
+                metres: None,
+            })
+        };
+        let claims: Vec<Link> = unlinked.into_par_iter().filter_map(claim).collect();
         let mut partners: FxHashMap<PortId, Option<PortId>> = FxHashMap::default();
         for [near, far] in claims.iter().flat_map(|link| [link.ends, [link.ends[1], link.ends[0]]]) {
             partners.entry(near).or_insert(Some(far)).take_if(|partner| *partner != far);

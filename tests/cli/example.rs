@@ -80,6 +80,10 @@ impl Rule {
         self.lay_out(&self.example.good)
     }
 
+    pub fn is_about_a_change(&self) -> bool {
+        self.example.is_change
+    }
+
     /// What rocelint reports on a variant.
     pub fn report(&self, variant: &Scratch) -> Report {
         if !self.example.is_change {

@@ -150,3 +150,22 @@ fn a_cnp_marking_that_the_hosts_share_is_the_odd_switchs_fault() {
     }
     expect(&site, "lossless", &[("cnp-unprotected", SPINE1)]);
 }
+
+#[test]
+fn switches_that_no_roce_enters_are_not_lossless() {
+    let site = clos_without(&[GPU1, GPU2, LLDP[0], LLDP[1]]);
+    for leaf in [LEAF1, LEAF2] {
+        site.append(leaf, "interface Ethernet1/1-2\n  shutdown\n");
+    }
+    expect(&site, "unverified", &[]);
+    assert_eq!(site.check().unverified(), ["link"]);
+}
+
+#[test]
+fn an_untagged_host_never_reaches_a_subinterface() {
+    let site = Scratch::fixture("pair");
+    let subinterface =
+        "interface Ethernet1/2.20\n  encapsulation dot1q 20\n  ip address 172.20.2.1/30\n  no shutdown\n";
+    site.replace("leaf1.cfg", "  ip address 172.20.2.1/30\n", "").append("leaf1.cfg", subinterface);
+    expect(&site, "broken", &[("vlan-not-carried", "leaf1.cfg")]);
+}

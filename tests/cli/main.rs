@@ -6,6 +6,7 @@ mod diff;
 mod docs;
 mod example;
 mod fabrics;
+mod fixes;
 mod formats;
 mod generate;
 mod generator;

@@ -235,3 +235,21 @@ fn access_lists_classify_roce() {
         ("tcp", with_entry("10 permit tcp any any eq 4791"), &["marking-unmatched"]),
     ]);
 }
+
+#[test]
+fn combinations_that_the_switch_may_refuse_are_reported() {
+    expect_replaced(
+        "    pause pfc-cos 3\n",
+        &[
+            ("    pause buffer-size 9000 pause-threshold 5000 resume-threshold 4000 pfc-cos 3\n", &[]),
+            ("    pause buffer-size 9000 pause-threshold 4000 resume-threshold 5000 pfc-cos 3\n", &["invalid-setting"]),
+        ],
+    );
+    expect_appended(&[
+        ("interface Ethernet1/1\n  service-policy type network-qos NO-DROP\n", &["invalid-setting"]),
+        (
+            "policy-map type queuing EGRESS\n  class type queuing c-out-8q-q2\n    afd queue-desired 600 kbytes ecn\n",
+            &["invalid-setting"],
+        ),
+    ]);
+}

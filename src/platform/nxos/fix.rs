@@ -26,6 +26,9 @@ pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option
             physical(&["flowcontrol receive off", "flowcontrol send off", "priority-flow-control mode on"])
         }
         Remedy::PausePriority { class, priority } => {
+            if let Some(commands) = regroup(device, port, *class, ClassId::from(*priority)) {
+                return Some(commands);
+            }
             let class = port.class(*class)?;
             // A class that becomes no-drop starts to enforce its own MTU.
             let mtu = port
@@ -129,6 +132,53 @@ fn map_dscp(classifier: &Classifier, dscp: Dscp, class: ClassId) -> Option<Vec<S
         ]
         .concat(),
     )
+}
+
+/// Moves a no-drop class to the free group that has the wanted priority's number, so that the two stay equal.
+/// The new group is made ready before any traffic is sent to it.
+fn regroup(device: &Device, port: &Port, from: ClassId, to: ClassId) -> Option<Vec<String>> {
+    let (old, new) = (port.class(from)?, port.class(to)?);
+    let feeders = |class: ClassId| {
+        let entries = device.classifiers.iter().flat_map(|classifier| {
+            classifier.entries.iter().chain([&classifier.fallback]).map(move |entry| (classifier, entry))
+        });
+        entries.filter(move |(_, entry)| entry.class.is(class))
+    };
+    let pause_line = old.pauses.origin_if(PrioritySet(1 << from.get()))?.text;
+    let is_free = to != ClassId::ZERO && new.pauses.is(PrioritySet::EMPTY) && feeders(to).next().is_none();
+    if !is_free || from == ClassId::ZERO || !device.complete {
+        return None;
+    }
+    let mtu = old.mtu.and_then(|mtu| mtu.get()).map(|mtu| format!("mtu {mtu}"));
+    let mut commands = in_class("network-qos", new.handle, mtu.into_iter().chain([format!("pause pfc-cos {to}")]))?;
+    commands.extend(move_queue(port.queue(from)?, port.queue(to)?)?);
+    for (classifier, entry) in feeders(from) {
+        commands.extend(in_entry(classifier, entry.name, [format!("set qos-group {to}")])?);
+    }
+    commands.extend(in_class("network-qos", old.handle, [format!("no {pause_line}")])?);
+    Some(commands)
+}
+
+/// Gives the new queue what the old one had and it lacks. The old share goes first, to keep the total within 100.
+fn move_queue(old: &Queue, new: &Queue) -> Option<Vec<String>> {
+    let mut commands = Vec::new();
+    let mut lines = Vec::new();
+    match (old.scheduler.known(), new.scheduler.get()) {
+        (Some((Scheduler::Share(1..), at)), None | Some(Scheduler::Share(0))) => {
+            let (command, _) = at.text.rsplit_once(' ')?;
+            commands = in_class("queuing", old.handle, [format!("{command} 0")])?;
+            lines.push(at.text.to_string());
+        }
+        (Some((Scheduler::Strict, _)), _) | (_, Some(Scheduler::Strict)) => return None,
+        _ => {}
+    }
+    if let Some(at) = old.congestion.origin().filter(|_| old.marks() && !new.marks()) {
+        lines.push(Some(at.text.to_string()).filter(|line| !line.to_ascii_lowercase().starts_with("con"))?);
+    }
+    if !lines.is_empty() {
+        commands.extend(in_class("queuing", new.handle, lines)?);
+    }
+    Some(commands)
 }
 
 fn enable_ecn(queue: &Queue) -> Option<Vec<String>> {

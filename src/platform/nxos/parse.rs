@@ -200,6 +200,10 @@ impl Reader<'_> {
                     .transpose()?
                     .map(|bits| PrioritySet(bits as u8)),
                 receive_only: pair.child(Rule::receive).is_some(),
+                lacks_headroom: ![Rule::buffer_size, Rule::pause_threshold, Rule::resume_threshold]
+                    .into_iter()
+                    .filter_map(|option| pair.child(option)?.number(Rule::number))
+                    .is_sorted_by(|larger, smaller| larger >= smaller),
             }),
             Rule::priority => Action::Priority,
             Rule::share => Action::Share {

@@ -77,6 +77,8 @@ pub struct Pause {
     pub priorities: Option<PrioritySet>,
     /// Obeys pause frames and never sends them.
     pub receive_only: bool,
+    /// Its buffer size and thresholds are out of order.
+    pub lacks_headroom: bool,
 }
 
 /// WRED or AFD.

@@ -90,6 +90,10 @@ impl Validator<'_> {
 
     fn block(&mut self, block: &Block, scope: Scope, header: impl Fn() -> Option<String>) {
         self.attachments(&block.policies, scope, &header);
+        if let Some((name, at)) = block.policies[Attachment::NetworkQos].set() {
+            let reason = "a network-qos policy attaches under `system qos` only";
+            self.refused(name, reason, at.says("not possible on a port"), []);
+        }
         if let Some((name, at)) =
             block.profile.filter(|(name, _)| self.config.complete && !self.config.profiles.contains_key(name))
         {
@@ -170,6 +174,20 @@ pub fn model_limits(network_qos: InForce<'_>, queuing: InForce<'_>, notices: &mu
             "{name} has {no_drop} no-drop classes. Cloud Scale switches take at most {MOST_NO_DROP_CLASSES}, and may refuse the policy."
         );
         warn(message, policy.at.says("too many no-drop classes"), None);
+    }
+    if let InForce::Policy(_, queuing) = queuing {
+        let detectors = |is_afd: bool| {
+            queuing.classes.iter().filter_map(|class| class.detect.set()).find(|(detect, _)| detect.is_afd == is_afd)
+        };
+        if let Some(((_, afd), (_, wred))) = detectors(true).zip(detectors(false)) {
+            let message = "One queuing policy uses both AFD and WRED, which the switch may refuse.";
+            warn(message.into(), afd.says("AFD"), Some(wred.says("WRED")));
+        }
+    }
+    for (_, at) in policy.classes.iter().filter_map(|class| class.pause.set()).filter(|(pause, _)| pause.lacks_headroom)
+    {
+        let message = "The sizes must fall from buffer-size to pause-threshold to resume-threshold. These leave no room for what is in flight after a pause, and the switch may refuse them.";
+        warn(message.into(), at.says("out of order"), None);
     }
     let family = |policy: &PolicyMap| {
         policy.classes.iter().find_map(|class| Some((builtin::is_eight_queue(&class.name)?, class.at)))
