@@ -92,7 +92,12 @@ class Writer:
         neighbours = "".join(self.templates["neighbour"].format(**vars(cable)) for cable in cables)
         rules = "".join(f"  {10 * rule} permit tcp 192.0.2.{rule}/32 any eq 22\n" for rule in range(1, 61))
         return self.templates["switch"].format(
-            name=name, number=number, loopback=dotted(0xFF0000 + number), ports=ports, neighbours=neighbours, rules=rules
+            name=name,
+            number=number,
+            loopback=dotted(0xFF0000 + number),
+            ports=ports,
+            neighbours=neighbours,
+            rules=rules,
         )
 
     def host(self, name: str, number: int, cables: list[Cable]) -> str:

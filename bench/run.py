@@ -100,7 +100,11 @@ class Bench:
             what = f"{peer}, only parsing those switches ({size.switch_bytes / 1e6:.1f} MB)"
             report(what, cost, f"`check` is {cost.seconds / check.seconds:.1f}x faster")
         cost = measure([self.binary, "check", "switches"], folder, 11, expected="Verdict: unverified")
-        report("`check`, only those switches", cost, f"{costs['netutils'].seconds / cost.seconds:.1f}x faster than netutils")
+        report(
+            "`check`, only those switches",
+            cost,
+            f"{costs['netutils'].seconds / cost.seconds:.1f}x faster than netutils",
+        )
 
         stage_one_change(folder)
         cost = measure([self.binary, "diff", "--staged"], folder, 11, 1, "1 new error")
@@ -115,7 +119,9 @@ class Bench:
         _, _, medium = self.healthy(MEDIUM_PODS, 7)
         folder, size, large = self.healthy(LARGE_PODS, 3)
         counting = measure(["find", ".", "-type", "f", "-exec", "wc", "-l", "{}", "+"], folder, 3)
-        report(f"`wc -l`, {LARGE_PODS} pods", counting, f"`check` takes {large.seconds / counting.seconds:.1f}x as long")
+        report(
+            f"`wc -l`, {LARGE_PODS} pods", counting, f"`check` takes {large.seconds / counting.seconds:.1f}x as long"
+        )
         print(
             f"\nFrom {MEDIUM_PODS} to {LARGE_PODS} pods, time grows {large.seconds / medium.seconds:.1f}x and memory "
             f"{large.mebibytes / medium.mebibytes:.1f}x. At {LARGE_PODS} pods `check` runs at "

@@ -32,8 +32,11 @@ pub struct Graph {
     pub is_edge: Vec<bool>,
 }
 
-/// The switches at one distance from up to 64 sources, one bit for each source.
-pub type Level = Vec<(DeviceId, u64)>;
+/// One bit for each source of a batch.
+pub type Sources = u128;
+
+/// The switches at one distance from a batch of sources.
+pub type Level = Vec<(DeviceId, Sources)>;
 
 impl Trunkline {
     pub fn serves(&self, layer: Layer) -> bool {
@@ -94,13 +97,13 @@ impl Graph {
         self.neighbours[device.index()].iter().filter(move |line| line.serves(layer)).map(|line| line.to.index())
     }
 
-    /// Searches from up to 64 sources at once. In each level, a switch keeps a source's bit only if it
+    /// Searches from a batch of sources at once. In each level, a switch keeps a source's bit only if it
     /// lies at that distance on a shortest path from that source to a target.
     pub fn shortest_paths(&self, sources: &[DeviceId], layer: Layer, is_target: &[bool]) -> Vec<Level> {
-        let mut seen = vec![0_u64; self.neighbours.len()];
+        let mut seen = vec![Sources::MIN; self.neighbours.len()];
         let mut scratch = seen.clone();
         let mut levels: Vec<Level> = Vec::new();
-        let mut frontier: Level = sources.iter().zip(0..u64::BITS).map(|(source, bit)| (*source, 1 << bit)).collect();
+        let mut frontier: Level = sources.iter().zip(0..Sources::BITS).map(|(source, bit)| (*source, 1 << bit)).collect();
         while !frontier.is_empty() {
             frontier.iter().for_each(|(device, bits)| seen[device.index()] |= bits);
             let mut reached = Vec::new();

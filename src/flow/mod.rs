@@ -82,7 +82,8 @@ impl Flow {
             fabrics,
             emissions: Vec::new(),
             senders: Vec::new(),
-            hops: Vec::new(),
+            // One stream, both ways over each link, is the usual case.
+            hops: Vec::with_capacity(2 * network.links.len()),
             candidates: Candidates::default(),
             cut_off: Vec::new(),
         };

@@ -1,12 +1,12 @@
-//! Carries every stream along every shortest path, 64 source switches at a time.
+//! Carries every stream along every shortest path, a batch of source switches at a time.
 
-use super::graph::Level;
+use super::graph::{Level, Sources};
 use super::walk::Traffic;
 use super::{Graph, Layer, Stream, Walker};
 use crate::topology::DeviceId;
 
 /// The streams in one switch, each with a bit for every source that sends it.
-type Load = Vec<(Traffic, u64)>;
+type Load = Vec<(Traffic, Sources)>;
 
 /// What one stream becomes beyond each trunkline of a switch, once it has crossed it.
 type Arrivals = Vec<Option<Vec<Traffic>>>;
@@ -18,7 +18,7 @@ struct Wave<'g> {
     /// Kept so that a stream crosses each cable once, however many sources send it.
     crossed: Vec<Vec<(Stream, Arrivals)>>,
     /// The sources for which a switch is one step farther along a shortest path.
-    onward: Vec<u64>,
+    onward: Vec<Sources>,
     here: Vec<Load>,
     there: Vec<Load>,
 }
@@ -39,7 +39,7 @@ impl Walker<'_> {
             here: vec![Vec::new(); local.len()],
             there: vec![Vec::new(); local.len()],
         };
-        for batch in sources.chunks(u64::BITS as usize) {
+        for batch in sources.chunks(Sources::BITS as usize) {
             for (bit, source) in batch.iter().enumerate() {
                 wave.here[source.index()] = sent_by(*source).map(|traffic| (*traffic, 1 << bit)).collect();
             }
@@ -64,7 +64,7 @@ impl Wave<'_> {
         std::mem::swap(&mut self.here, &mut self.there);
     }
 
-    fn send(&mut self, walker: &mut Walker<'_>, device: DeviceId, traffic: Traffic, bits: u64) {
+    fn send(&mut self, walker: &mut Walker<'_>, device: DeviceId, traffic: Traffic, bits: Sources) {
         let (lines, crossed) = (&self.graph.neighbours[device.index()], &mut self.crossed[device.index()]);
         let position = crossed.iter().position(|(stream, _)| *stream == traffic.0).unwrap_or_else(|| {
             crossed.push((traffic.0, vec![None; lines.len()]));
@@ -81,7 +81,7 @@ impl Wave<'_> {
     }
 }
 
-fn merge(load: &mut Load, traffic: Traffic, bits: u64) {
+fn merge(load: &mut Load, traffic: Traffic, bits: Sources) {
     match load.iter_mut().find(|((stream, _), _)| *stream == traffic.0) {
         Some((_, known)) => *known |= bits,
         None => load.push((traffic, bits)),
