@@ -1,5 +1,6 @@
 //! Small functions from the model and the hops to records. Nothing here knows a vendor's syntax.
 
+mod bridging;
 mod classes;
 mod drift;
 mod gaps;
@@ -60,9 +61,10 @@ pub fn run(network: &Network, flow: &Flow) -> Vec<Record> {
         checker.lossless_steps();
         checker.intended_values();
     });
-    let independent: [fn(&mut Checker<'_>); 4] = [
+    let independent: [fn(&mut Checker<'_>); 5] = [
         |checker| checker.packet_sizes(),
         |checker| checker.queues(),
+        |checker| checker.bridging(),
         |checker| checker.drift(),
         |checker| checker.site(),
     ];

@@ -103,7 +103,8 @@ impl Graph {
         let mut seen = vec![Sources::MIN; self.neighbours.len()];
         let mut scratch = seen.clone();
         let mut levels: Vec<Level> = Vec::new();
-        let mut frontier: Level = sources.iter().zip(0..Sources::BITS).map(|(source, bit)| (*source, 1 << bit)).collect();
+        let mut frontier: Level =
+            sources.iter().zip(0..Sources::BITS).map(|(source, bit)| (*source, 1 << bit)).collect();
         while !frontier.is_empty() {
             frontier.iter().for_each(|(device, bits)| seen[device.index()] |= bits);
             let mut reached = Vec::new();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::detail::{self, Detail, paragraph};
@@ -18,6 +19,31 @@ const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os
 const MOST_RESULTS: usize = 5000;
 const MOST_LOCATIONS: usize = 100;
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+#[derive(Serialize)]
+struct Log<Results> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<Results>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<Results> {
+    tool: Value,
+    invocations: Value,
+    results: Results,
+    properties: Value,
+}
+
+/// A list whose items are made as they are written, since all the results at once can take gigabytes.
+struct Streamed<Items>(Items);
+
+impl<Items: Iterator<Item = Value> + Clone> Serialize for Streamed<Items> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
 
 /// In SARIF's plain text, `{0}` is a placeholder and `[text](target)` is a link.
 fn message(text: &str) -> Value {
@@ -81,20 +107,17 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let gaps = report.unverified.iter().map(|gap| format!("Unverified: {}", gap.sentence_in(report)));
     let notifications: Vec<Value> =
         overflow.into_iter().chain(gaps).map(|text| json!({ "level": "warning", "message": message(&text) })).collect();
-    let log = json!({
-        "$schema": SCHEMA,
-        "version": "2.1.0",
-        "runs": [{
-            "tool": { "driver": {
-                "name": "rocelint",
-                "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": rules.iter().copied().map(descriptor).collect::<Vec<_>>(),
-            } },
-            "invocations": [{ "executionSuccessful": true, "toolExecutionNotifications": notifications }],
-            "results": kept.iter().zip(repository.fingerprints(kept)).map(result).collect::<Vec<_>>(),
-            "properties": { "verdict": report.verdict },
-        }],
-    });
+    let run = Run {
+        tool: json!({ "driver": {
+            "name": "rocelint",
+            "semanticVersion": env!("CARGO_PKG_VERSION"),
+            "rules": rules.iter().copied().map(descriptor).collect::<Vec<_>>(),
+        } }),
+        invocations: json!([{ "executionSuccessful": true, "toolExecutionNotifications": notifications }]),
+        results: Streamed(kept.iter().zip(repository.fingerprints(kept)).map(result)),
+        properties: json!({ "verdict": report.verdict }),
+    };
+    let log = Log { schema: SCHEMA, version: "2.1.0", runs: [run] };
     serde_json::to_writer_pretty(&mut *out, &log)?;
     writeln!(out)
 }

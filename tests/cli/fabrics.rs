@@ -169,3 +169,21 @@ fn an_untagged_host_never_reaches_a_subinterface() {
     site.replace("leaf1.cfg", "  ip address 172.20.2.1/30\n", "").append("leaf1.cfg", subinterface);
     expect(&site, "broken", &[("vlan-not-carried", "leaf1.cfg")]);
 }
+
+#[test]
+fn a_trunk_between_hosts_of_one_subnet_must_carry_their_vlan() {
+    for (allowed, verdict, findings) in
+        [("10,300", "lossless", &[][..]), ("10", "unverified", &[("vlan-not-carried", "tor2.cfg")][..])]
+    {
+        let site = Scratch::fixture("storage");
+        let trunk = |vlans: &str| {
+            format!(
+                "interface Ethernet1/30\n  inherit port-profile NVME\n  switchport mode trunk\n  switchport trunk allowed vlan {vlans}\n  no shutdown\n"
+            )
+        };
+        site.write("tor2.cfg", site.read("tor1.cfg").replace("tor1", "tor2") + &trunk(allowed));
+        site.append("tor1.cfg", &trunk("10,300")).replace("rocelint.toml", "tor1:Ethernet1/2", "tor2:Ethernet1/2");
+        site.append("rocelint.toml", "\n[[link]]\na = \"tor1:Ethernet1/30\"\nb = \"tor2:Ethernet1/30\"\n");
+        expect(&site, verdict, findings);
+    }
+}
