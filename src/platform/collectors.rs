@@ -8,6 +8,7 @@ pub struct Collector {
 }
 
 pub const COLLECTORS: &[Collector] = &[
+    Collector { platform: "cumulus", summary: "A POSIX shell script", text: include_str!("../../collect/cumulus.sh") },
     Collector { platform: "linux", summary: "A POSIX shell script", text: include_str!("../../collect/linux.sh") },
     Collector { platform: "nxos", summary: "A list of show commands", text: include_str!("../../collect/nxos.txt") },
 ];

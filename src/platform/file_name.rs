@@ -1,7 +1,7 @@
 //! What a file's name says about the device, command and port inside it.
 
 /// Longest first where one starts another.
-const COMMANDS: [&str; 34] = [
+const COMMANDS: [&str; 36] = [
     "mlnx_qos",
     "mlxconfig",
     "mstconfig",
@@ -33,6 +33,8 @@ const COMMANDS: [&str; 34] = [
     "cdp",
     "running_config",
     "startup_config",
+    "nv_show",
+    "nv_config",
     "show",
     "sh_run",
     "dcb",

@@ -61,7 +61,7 @@ const MARKERS: &[(&str, &[&str])] = &[
             "roce semi-lossless",
         ],
     ),
-    ("Cumulus Linux", &["nv set ", "net add "]),
+    ("Cumulus Linux NCLU", &["net add "]),
     (
         "SONiC",
         &[
@@ -149,7 +149,7 @@ pub fn detect(
         platform_of(line.text).filter(|_| !is_slip() && !skipped.iter().any(|range| range.contains(&line.number)))
     })?;
     let name = document.lines().iter().find_map(|line| {
-        let rest = ["hostname ", "set system host-name ", "host-name ", "nv set system hostname ", "sysname "]
+        let rest = ["hostname ", "set system host-name ", "host-name ", "net add hostname ", "sysname "]
             .iter()
             .find_map(|start| line.text.strip_prefix(start))?;
         Some(rest.split_whitespace().next()?.trim_matches([';', '"']).into())

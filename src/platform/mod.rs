@@ -2,6 +2,7 @@
 
 mod cabling;
 mod collectors;
+mod cumulus;
 mod detect;
 mod dialect;
 mod file_name;
@@ -11,6 +12,7 @@ mod linux;
 mod modal;
 mod nxos;
 mod syntax;
+mod tree;
 
 pub use collectors::{COLLECTORS, Collector};
 pub use detect::{Contents, read};
@@ -25,7 +27,7 @@ pub fn dialect(platform: Platform) -> &'static dyn Dialect {
     match platform {
         Platform::Nxos => &nxos::Nxos,
         Platform::Eos => &nxos::Nxos,
-        Platform::Cumulus => &nxos::Nxos,
+        Platform::Cumulus => &cumulus::Cumulus,
         Platform::Sonic => &nxos::Nxos,
         Platform::Linux => &linux::Linux,
         Platform::Windows => &linux::Linux,

@@ -1,0 +1,180 @@
+//! Words a remedy as `nv` commands, in spellings that every 5.x release with the setting accepts.
+
+use rustc_hash::FxHashMap;
+
+use super::pause::{BY_MACRO, MACRO_OFF};
+use super::preset::ROCE_PRIORITY;
+use super::profiles::GLOBAL;
+use crate::model::*;
+
+pub const LOSSLESS: &str = "nv set qos roce mode lossless";
+
+/// `None` where there is no single right fix, or a name is not safe to paste.
+pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
+    let set_mtu = |name: Text, mtu: &Mtu| Some(format!("nv set interface {} link mtu {mtu}", safe(name)?));
+    if let Remedy::SetGatewayMtu { gateway, mtu } = remedy {
+        return Some(vec![set_mtu(*gateway, mtu)?]);
+    }
+    let port = port?;
+    match remedy {
+        Remedy::SetMtu(mtu) => {
+            let names = [port.configured_as()].into_iter().chain(port.subinterface.map(|sub| sub.name));
+            names.map(|name| set_mtu(name, mtu)).collect()
+        }
+        Remedy::EnablePfc(priority) => enable_pfc(port, port.paused_priorities().get()?.first().or(*priority)?),
+        Remedy::ReplaceLinkPause(priority) => replace_link_pause(device, port, *priority),
+        Remedy::PausePriority { class, priority } => move_class(port, *class, *priority),
+        Remedy::MapDscp { dscp, class } => map_dscps(port, DscpSet::of(*dscp), *class),
+        Remedy::MoveEntry { entry, class } => {
+            let field = if entry.as_str() == "port-default-sp" { "" } else { " switch-priority" };
+            Some(vec![format!("nv set qos mapping {} {entry}{field} {class}", safe(port.classifier()?.name)?)])
+        }
+        Remedy::EnableEcn(class) => {
+            let queue = port.queue(*class)?;
+            let profile = safe(queue.handle.policy)?;
+            Some(vec![format!("nv set qos congestion-control {profile} traffic-class {} ecn enable", queue.number)])
+        }
+        Remedy::EnableWatchdog => {
+            Some(vec![format!("nv set interface {} qos pfc-watchdog state enable", safe(port.name)?)])
+        }
+        Remedy::AllowVlan(vlan) => allow_vlan(port, *vlan),
+        _ => None,
+    }
+}
+
+pub fn map_queue(priority: impl std::fmt::Display, queue: u8) -> String {
+    format!("nv set qos egress-queue-mapping {GLOBAL} switch-priority {priority} traffic-class {queue}")
+}
+
+fn pfc_profile(port: &Port) -> Option<&'static str> {
+    Some(port.class(ClassId::ZERO)?.handle.policy.as_str())
+}
+
+fn enable_pfc(port: &Port, priority: Priority) -> Option<Vec<String>> {
+    let profile = pfc_profile(port)?;
+    if let BY_MACRO | MACRO_OFF = profile {
+        let reset = (profile == MACRO_OFF).then(|| "nv unset qos roce".to_owned());
+        let is_on = port.pfc.is(Pfc::On);
+        let moved =
+            (priority.get() != ROCE_PRIORITY).then(|| format!("nv set qos pfc {GLOBAL} switch-priority {priority}"));
+        return Some(reset.into_iter().chain((!is_on).then(|| LOSSLESS.to_owned())).chain(moved).collect());
+    }
+    let profile = safe(profile.into())?;
+    let mut settings = Vec::new();
+    settings.extend((!port.is_lossless(priority.into())).then(|| format!("switch-priority {priority}")));
+    settings.extend(port.paused_priorities().is(PrioritySet::EMPTY).then(|| "tx enable".to_owned()));
+    settings.extend(port.obeyed_priorities().is(PrioritySet::EMPTY).then(|| "rx enable".to_owned()));
+    Some(settings.iter().map(|setting| format!("nv set qos pfc {profile} {setting}")).collect())
+}
+
+fn replace_link_pause(device: &Device, port: &Port, priority: Option<Priority>) -> Option<Vec<String>> {
+    let mut commands = Vec::new();
+    if port.link_pause.origin()?.is_written() {
+        for name in [port.name].into_iter().chain(port.bundle.map(|bond| bond.name)) {
+            commands.push(format!("nv unset interface {} qos link-pause", safe(name)?));
+        }
+    } else {
+        commands.push(format!("nv unset qos link-pause {GLOBAL}"));
+    }
+    if !device.ports.iter().any(|other| other.pfc.is(Pfc::On) && pfc_profile(other) == pfc_profile(port)) {
+        commands.extend(enable_pfc(port, priority?)?);
+    }
+    Some(commands)
+}
+
+fn map_dscps(port: &Port, dscps: DscpSet, class: ClassId) -> Option<Vec<String>> {
+    let classifier = port.classifier()?;
+    let profile = safe(classifier.name)?;
+    let trusts_dscp = classifier.entries.iter().any(|entry| !entry.takes.tests_pcp());
+    let trust = (!trusts_dscp).then(|| format!("nv set qos mapping {profile} trust both"));
+    Some(
+        trust
+            .into_iter()
+            .chain([format!("nv set qos mapping {profile} dscp {dscps} switch-priority {class}")])
+            .collect(),
+    )
+}
+
+/// A switch priority can pause only its own number, so the traffic moves to the one that is wanted.
+fn move_class(port: &Port, class: ClassId, priority: Priority) -> Option<Vec<String>> {
+    let (wanted, classifier) = (ClassId::from(priority), port.classifier()?);
+    let mut commands = Vec::new();
+    if let Some(profile) = safe(pfc_profile(port)?.into()).filter(|_| class != wanted && port.is_lossless(class)) {
+        commands.push(format!("nv unset qos pfc {profile} switch-priority {class}"));
+    }
+    commands.extend(enable_pfc(port, priority)?);
+    if class == ClassId::ZERO {
+        // Nothing told RoCE from other traffic. The macro's own map does, for the usual marking.
+        let trust = classifier.at.is_written().then_some(safe(classifier.name)?);
+        commands.extend(trust.map(|profile| format!("nv set qos mapping {profile} trust both")));
+        return (priority.get() == ROCE_PRIORITY && classifier.entries.iter().all(|entry| entry.takes.tests_pcp()))
+            .then_some(commands);
+    }
+    if class != wanted {
+        let entries = || classifier.entries.iter().filter(|entry| entry.class.is(class) && !entry.takes.tests_pcp());
+        // Where a line picks out single values, those are RoCE's.
+        let dscps = entries().map(|entry| entry.takes.dscps).min_by_key(|dscps| dscps.iter().count())?;
+        commands.extend(map_dscps(port, dscps, wanted)?);
+        let (old, new) = (port.queue(class)?, port.queue(wanted)?);
+        if old.number != new.number && old.number != 0 && old.marks() {
+            commands.extend([map_queue(priority, old.number), map_queue(class, new.number)]);
+        }
+    }
+    Some(commands)
+}
+
+/// A port that lists no VLANs of its own carries all of its bridge's.
+fn allow_vlan(port: &Port, vlan: VlanId) -> Option<Vec<String>> {
+    let (Mode::Trunk { .. }, bridge) = (port.mode.value()?, safe(port.bridge?)?) else { return None };
+    let own = format!("nv set interface {} bridge domain {bridge} vlan {vlan}", safe(port.configured_as())?);
+    let lists_its_own = port.mode.origin()?.is_written();
+    Some(
+        [format!("nv set bridge domain {bridge} vlan {vlan}")]
+            .into_iter()
+            .chain(lists_its_own.then_some(own))
+            .collect(),
+    )
+}
+
+/// Ports that get the same setting share one command, and the list ends by applying them.
+pub fn join_commands(fixes: &[&[String]]) -> Vec<String> {
+    let mut joined: Vec<(&str, Vec<&str>, &str)> = Vec::new();
+    let mut positions = FxHashMap::default();
+    for command in fixes.iter().copied().flatten() {
+        let (verb, name, setting) =
+            match command.split_once(" interface ").map(|(verb, rest)| (verb, rest.split_once(' '))) {
+                Some((verb, Some((name, setting)))) => (verb, Some(name), setting),
+                _ => (command.as_str(), None, ""),
+            };
+        let position = *positions.entry((verb, setting)).or_insert(joined.len());
+        if position == joined.len() {
+            joined.push((verb, Vec::new(), setting));
+        }
+        joined[position].1.extend(name);
+    }
+    let command = |(verb, mut names, setting): (&str, Vec<&str>, &str)| {
+        names.sort_by(|left, right| natural_order(left, right));
+        names.dedup();
+        if names.is_empty() { verb.to_owned() } else { format!("{verb} interface {} {setting}", as_ranges(&names)) }
+    };
+    let apply = (!joined.is_empty()).then(|| "nv config apply".to_owned());
+    joined.into_iter().map(command).chain(apply).collect()
+}
+
+/// Takes names in order: `swp1`, `swp2` and `swp3s0` give `swp1-2,swp3s0`.
+fn as_ranges(names: &[&str]) -> String {
+    fn numbered(name: &str) -> Option<(&str, u32)> {
+        let (prefix, digits) = name.split_at(name.trim_end_matches(|last: char| last.is_ascii_digit()).len());
+        Some((prefix, digits.parse().ok()?)).filter(|_| digits == "0" || !digits.starts_with('0'))
+    }
+    let follows = |left: &&str, right: &&str| {
+        numbered(left)
+            .zip(numbered(right))
+            .is_some_and(|(left, right)| left.0 == right.0 && left.1.checked_add(1) == Some(right.1))
+    };
+    let run = |run: &[&str]| match run {
+        [first, .., last] => format!("{first}-{}", numbered(last).map_or(0, |(_, number)| number)),
+        _ => run.concat(),
+    };
+    names.chunk_by(follows).map(run).collect::<Vec<_>>().join(",")
+}

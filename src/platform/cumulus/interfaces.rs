@@ -1,0 +1,97 @@
+//! What an interface's own lines say of its addresses, VLANs and MTU.
+
+use super::config::Place;
+use crate::model::*;
+
+pub const DEFAULT_MTU: Mtu = Mtu(9216);
+
+pub fn vlan(word: &str) -> Option<VlanId> {
+    VlanId::new(word.parse().ok()?)
+}
+
+/// Release 5.15 split `ip` into `ipv4` and `ipv6`.
+pub fn addresses(interface: Place<'_>) -> Vec<(Address, Origin)> {
+    let listed =
+        ["ip", "ipv4", "ipv6"].into_iter().flat_map(|family| interface.child(family).child("address").entries());
+    let mut addresses: Vec<_> = listed.filter_map(|(key, place)| Address::parse(key).zip(place.line())).collect();
+    addresses.sort_unstable();
+    addresses
+}
+
+pub fn vrf(interface: Place<'_>) -> Option<&'static str> {
+    interface.child("vrf").word().or(interface.get("ip vrf").word()).map(|(name, _)| name)
+}
+
+pub fn mtu(interface: Place<'_>, inherited: Fact<Mtu>) -> Fact<Mtu> {
+    interface.get("link mtu").or(|word| word.parse().ok().map(Mtu), inherited)
+}
+
+pub fn own_mtu(interface: Place<'_>) -> Fact<Mtu> {
+    mtu(interface, interface.absence.map(|()| DEFAULT_MTU))
+}
+
+/// A bond's MTU replaces its members'. No source says whether its default does too.
+pub fn member_mtu(member: Place<'_>, bond: Place<'_>) -> Fact<Mtu> {
+    let (own, shared) = (own_mtu(member), own_mtu(bond));
+    let is_written = |mtu: Fact<Mtu>| mtu.origin().is_some_and(Origin::is_written);
+    match own.get() {
+        Some(mtu) if is_written(own) && !is_written(shared) && !shared.is_poisoned() => {
+            if mtu.is_jumbo() && !shared.is_unknown() { own } else { Fact::Unknown }
+        }
+        _ => shared,
+    }
+}
+
+/// An interface that the config names is up unless a line says otherwise.
+pub fn is_down(interface: Place<'_>) -> bool {
+    matches!(interface.get("link state").word(), Some(("down", _)))
+        || matches!(interface.get("link breakout").word(), Some(("disabled", _)))
+}
+
+/// Split into lanes, which are ports of their own.
+pub fn is_broken_out(interface: Place<'_>) -> bool {
+    let lanes = interface.get("link breakout").word().and_then(|(mode, _)| mode.split_once('x'));
+    lanes.is_some_and(|(count, _)| count != "1")
+}
+
+/// The interface below a subinterface, and the VLAN: `swp1.100`, or any name with `base-interface`.
+pub fn subinterface(name: &'static str, interface: Place<'_>) -> Option<(&'static str, VlanId)> {
+    let (parent, tag) = name.rsplit_once('.').unzip();
+    let parent = interface.child("base-interface").word().map(|(parent, _)| parent).or(parent)?;
+    let tag = interface.child("vlan").word().map(|(tag, _)| tag).or(tag)?;
+    Some((parent, vlan(tag)?)).filter(|_| !matches!(interface.child("type").word(), Some(("svi", _))))
+}
+
+/// The VLAN that an interface routes for, if it is an SVI.
+pub fn routed_vlan(name: &'static str, interface: Place<'_>) -> Option<VlanId> {
+    let written = interface.child("vlan").word().and_then(|(tag, _)| vlan(tag));
+    let is_typed = matches!(interface.child("type").word(), Some(("svi", _)));
+    let named = name.strip_prefix("vlan").and_then(vlan);
+    written.filter(|_| is_typed || named.is_some()).or(named)
+}
+
+/// A bridge's VLANs, which a trunk carries unless it lists its own.
+pub fn bridge_vlans(bridge: Place<'_>) -> Fact<VlanSet> {
+    let listed = bridge.child("vlan");
+    listed.absence.map(|()| {
+        let vlans: VlanSet = listed.entries().filter_map(|(key, _)| vlan(key)).collect();
+        if vlans == VlanSet::default() { VlanSet::from_iter([VlanId::DEFAULT]) } else { vlans }
+    })
+}
+
+/// `vlans_of` gives a bridge's VLANs.
+pub fn mode(root: Place<'_>, interface: Place<'_>, vlans_of: impl FnOnce(&'static str) -> Fact<VlanSet>) -> Fact<Mode> {
+    let Some((bridge, member)) = interface.get("bridge domain").entries().next() else {
+        let addressed = addresses(interface).first().map(|(_, at)| (Mode::Routed, *at));
+        return Fact::from(addressed).or(interface.get("bridge domain").absence.map(|()| Mode::Routed));
+    };
+    let access = member.child("access");
+    if let Some((vlan, at)) = access.word().and_then(|(tag, at)| Some((vlan(tag)?, at))) {
+        return Fact::Known(Mode::Access(vlan), at);
+    }
+    let untagged = [member, root.get("bridge domain").child(bridge)].map(|holder| holder.child("untagged").word());
+    let native = untagged.into_iter().flatten().find_map(|(tag, _)| vlan(tag)).unwrap_or(VlanId::DEFAULT);
+    let listed = member.child("vlan");
+    let inherited = || access.absence.and_then(|(), _| listed.inherit(vlans_of(bridge)));
+    listed.vlans().map_or_else(inherited, |own| Some(own).into()).map(|allowed| Mode::Trunk { allowed, native })
+}

@@ -1,0 +1,142 @@
+//! NVIDIA Cumulus Linux 5. Commands and YAML become the same statements, those build one tree, and that
+//! resolves into the model.
+
+mod classify;
+mod command;
+mod config;
+mod fix;
+mod interfaces;
+mod lldp;
+mod overlay;
+mod pause;
+mod ports;
+mod preset;
+mod profiles;
+mod queues;
+mod ranges;
+mod schema;
+mod script;
+mod session;
+mod startup;
+mod statement;
+mod status;
+mod table;
+mod validate;
+mod yaml;
+
+use self::config::{Config, Place};
+use self::preset::Preset;
+use self::profiles::Qos;
+use self::script::Script;
+use self::statement::Statement;
+use super::detect::{Claim, Declared};
+use super::fragment::records;
+use super::{Dialect, Fragment, FragmentKind, Parts};
+use crate::error::{Error, Result};
+use crate::input::Document;
+use crate::model::*;
+
+const SHOW_CONFIG: &str = "nv config show -o commands";
+
+pub struct Cumulus;
+
+pub fn claim(document: &Document<'_>, _: Declared<'_>) -> Result<Option<Claim>> {
+    if !session::may_be_cumulus(document.text) {
+        return Ok(None);
+    }
+    let found = session::read(document)?;
+    let fragments = found.scripts.into_iter().flat_map(Script::split).filter_map(Script::into_fragment).collect();
+    Ok((!found.lines.is_empty()).then_some(Claim { fragments, lines: found.lines }))
+}
+
+impl Dialect for Cumulus {
+    fn read_typed(&self, document: &Document<'_>) -> Result<Vec<Fragment>> {
+        let found = session::read(document)?;
+        if found.lines.is_empty() && !document.lines().is_empty() {
+            let error = Error::in_file(document.path, "holds no `nv set` or `nv unset` command, and no NVUE YAML");
+            return Err(error.with_help("the device runs Cumulus Linux"));
+        }
+        let at = Origin::new(document.path, 1, Text::default());
+        Ok(found
+            .scripts
+            .into_iter()
+            .map(|script| Fragment::new(Platform::Cumulus, FragmentKind::Partial, at, script))
+            .collect())
+    }
+
+    fn build(&self, device: &mut Device, parts: &Parts<'_>) -> Result<()> {
+        build(device, &records(&parts.fragments), &records(&parts.typed), parts.declared_complete)
+    }
+
+    fn commands(&self, device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
+        fix::commands(device, port, remedy).filter(|commands| !commands.is_empty())
+    }
+
+    fn join_commands(&self, fixes: &[&[String]]) -> Vec<String> {
+        fix::join_commands(fixes)
+    }
+
+    fn fix_context(&self) -> &'static str {
+        "in the shell"
+    }
+
+    fn collect_command(&self, _: Option<&Port>, topic: Topic) -> String {
+        if topic == Topic::Link { "nv show interface lldp-detail" } else { SHOW_CONFIG }.to_owned()
+    }
+
+    fn probe_commands(&self, port: &Port, step: ProbeStep, _: Probe) -> Vec<String> {
+        let Some(name) = safe(port.name).filter(|_| step == ProbeStep::Counters) else { return Vec::new() };
+        ["qos roce counters", "counters"].map(|what| format!("nv show interface {name} {what}")).into()
+    }
+}
+
+fn tree<'s>(statements: impl IntoIterator<Item = &'s Statement>) -> Result<Config> {
+    let mut config = Config::default();
+    statements.into_iter().try_for_each(|statement| config.apply(statement))?;
+    Ok(config)
+}
+
+fn build(device: &mut Device, scripts: &[&Script], typed: &[&Script], declared_complete: Option<bool>) -> Result<()> {
+    let whole = scripts.iter().rfind(|script| script.is_complete());
+    device.complete = declared_complete.unwrap_or(whole.is_some());
+    // Excerpts may be stale, so beside a complete config they are not read.
+    let used = whole.map_or(scripts, std::slice::from_ref);
+    let written = || used.iter().chain(typed).flat_map(|script| script.statements());
+    let shown = || scripts.iter().flat_map(|script| &script.status.settings);
+    let config = tree(shown().filter(|_| whole.is_none()).chain(written()))?;
+    device.notices.extend(written().filter_map(validate::line));
+
+    let root = config.root(device.complete.then_some(device.at));
+    let qos = Qos::new(root);
+    ports::resolve(root, qos, device);
+    device.vtep = overlay::vtep(root);
+    device.pairing = pairing(root);
+    overlay::check_outer_dscp(root, device);
+    validate::validate(root, &qos, device);
+    let discards = scripts.iter().flat_map(|script| &script.status.discards).filter(|_| typed.is_empty());
+    let discards: Vec<Notice> = discards.filter_map(|found| validate::discards(device, *found)).collect();
+    device.notices.extend(discards);
+
+    let mut assume = |topic, message: &str| {
+        device.assumptions.push(Assumption { topic, message: message.into(), collect: SHOW_CONFIG.into() })
+    };
+    let running = Qos::new(tree(shown())?.root(None)).preset.get();
+    if !device.complete {
+        assume(Topic::Attachment, "the config is not complete, so no other line is assumed to change these ports' QoS");
+    } else if typed.is_empty() && running.zip(qos.preset.get()).is_some_and(|(running, saved)| running != saved) {
+        assume(
+            Topic::Pfc,
+            "`nv show` reports another RoCE mode than the config has, and the config is assumed to be the newer",
+        );
+    }
+    device.is_fragment =
+        !device.complete && (qos.preset.is(Preset::Lossless) || qos.place.child("pfc").line().is_some());
+    Ok(())
+}
+
+/// MLAG has no domain number. The backup address names the other half.
+fn pairing(root: Place<'_>) -> Option<Pairing> {
+    let mlag = root.child("mlag");
+    mlag.is_enabled().origin_if(true)?;
+    Some(Pairing { domain: 0, partner: mlag.child("backup").entries().find_map(|(address, _)| address.parse().ok()) })
+}

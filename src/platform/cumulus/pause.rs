@@ -1,0 +1,78 @@
+//! PFC and link pause. A switch priority pauses the 802.1p priority of the same number.
+
+use std::sync::Arc;
+
+use super::config::Place;
+use super::preset::Preset;
+use super::profiles::{Binding, Qos, priority};
+use super::queues::queue_of;
+use crate::model::*;
+
+/// In a class's handle, for a profile's name: no line lists priorities, so the macro decides.
+pub const BY_MACRO: &str = "qos roce";
+/// Likewise, where a line turns the macro off.
+pub const MACRO_OFF: &str = "qos roce off";
+
+#[derive(Clone, Debug)]
+pub struct Pausing {
+    pub pfc: Fact<Pfc>,
+    pub classes: Arc<[Class]>,
+}
+
+fn listed(profile: Place<'_>, inherited: Fact<PrioritySet>) -> Fact<PrioritySet> {
+    let list = profile.child("switch-priority");
+    let lines = list.entries().filter_map(|(_, entry)| entry.line());
+    match lines.min().filter(|_| !list.is_spoilt()) {
+        Some(at) => Fact::Known(list.entries().filter_map(|(key, _)| priority(key)).collect(), at),
+        None => list.inherit(inherited),
+    }
+}
+
+/// `displaced` is the line that gives the port link pause in place of the switch's PFC.
+pub fn pausing(qos: &Qos<'_>, binding: Binding, displaced: Option<Origin>) -> Pausing {
+    let profile = qos.profile("pfc", binding);
+    let priorities = match displaced {
+        Some(at) => Fact::Known(PrioritySet::EMPTY, at),
+        None => qos.setting("pfc", profile, listed, Preset::paused),
+    };
+    let [sent, obeyed] = ["tx", "rx"].map(|direction| match priorities {
+        Fact::Known(PrioritySet::EMPTY, _) => priorities,
+        _ => (profile.place.child(direction).is_on(true))
+            .and_then(|is_on, at| if is_on { priorities } else { Fact::Known(PrioritySet::EMPTY, at) }),
+    });
+    let pfc = sent.and_then(|sent, sent_at| {
+        obeyed.and_then(|obeyed, obeyed_at| match (sent.is_empty(), obeyed.is_empty()) {
+            (true, true) => Fact::Known(Pfc::Off, sent_at),
+            (true, false) => Fact::Known(Pfc::On, obeyed_at),
+            (false, _) => Fact::Known(Pfc::On, sent_at),
+        })
+    });
+    let is_by_macro = profile.is_global && profile.place.line().is_none();
+    let policy = match qos.place.get("roce enable").word() {
+        Some(("off", _)) if is_by_macro => MACRO_OFF.into(),
+        _ if is_by_macro => BY_MACRO.into(),
+        _ => profile.name,
+    };
+    let queues: Vec<Option<u8>> = Priority::all().map(|priority| queue_of(qos, priority).get()).collect();
+    let class = |own: Priority| {
+        let queue = queues[own.index()];
+        let stops = |paused: &Priority| *paused == own || queue.is_some() && queues[paused.index()] == queue;
+        Class {
+            handle: Handle { policy, entry: text!("switch-priority {own}") },
+            pauses: sent.map(|sent| sent & PrioritySet::of(own)),
+            stopped_by: obeyed.map(|obeyed| obeyed.iter().filter(stops).collect()),
+            mtu: None,
+        }
+    };
+    Pausing { pfc, classes: Priority::all().map(class).collect() }
+}
+
+/// `bound` is the port's line that names the profile. Without one, the value is cited as the port's default.
+pub fn link_pause(qos: &Qos<'_>, binding: Binding, bound: Option<Origin>) -> Fact<LinkPause> {
+    let profile = qos.profile("link-pause", binding).place;
+    let Some(defined) = profile.line() else { return profile.absence.map(|()| LinkPause::Off) };
+    profile.child("rx").is_on(true).and_then(|receives, _| {
+        let at = bound.unwrap_or(defined.by_default());
+        profile.child("tx").is_on(true).and_then(|sends, _| Fact::Known(LinkPause::new(receives, sends), at))
+    })
+}

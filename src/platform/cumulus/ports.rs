@@ -1,0 +1,165 @@
+//! Resolves the tree's interfaces, with their bonds and profiles, into the model's ports.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::classify::{self, Classification};
+use super::config::Place;
+use super::pause::{self, Pausing};
+use super::profiles::{Binding, Qos};
+use super::script::is_port;
+use super::{interfaces, overlay, queues};
+use crate::model::*;
+
+type Named<'c> = (&'static str, Place<'c>);
+
+/// Ports with the same profiles share what those resolve to.
+struct Resolver<'c> {
+    root: Place<'c>,
+    qos: Qos<'c>,
+    bonds: FxHashMap<&'static str, Named<'c>>,
+    subinterfaces: FxHashMap<&'static str, Vec<(Named<'c>, VlanId)>>,
+    remark_profiles: Vec<Binding>,
+    classifications: FxHashMap<[Binding; 2], Classification>,
+    pausings: FxHashMap<(Binding, Option<Origin>), Pausing>,
+    queues: FxHashMap<[Binding; 2], Arc<[Queue]>>,
+    bridge_vlans: FxHashMap<&'static str, Fact<VlanSet>>,
+    /// Some lossless class is remarked to a value that is not known.
+    remarks_blindly: bool,
+}
+
+pub fn resolve<'c>(root: Place<'c>, qos: Qos<'c>, device: &mut Device) {
+    let mut resolver = Resolver {
+        root,
+        qos,
+        bonds: FxHashMap::default(),
+        subinterfaces: FxHashMap::default(),
+        remark_profiles: Vec::new(),
+        classifications: FxHashMap::default(),
+        pausings: FxHashMap::default(),
+        queues: FxHashMap::default(),
+        bridge_vlans: FxHashMap::default(),
+        remarks_blindly: false,
+    };
+    let ports = resolver.sort_interfaces(device);
+    let remark = |port: &Named<'c>| qos.binding("remark", &resolver.holders(*port)).0;
+    let mut seen = FxHashSet::default();
+    resolver.remark_profiles = ports.iter().map(remark).filter(|binding| seen.insert(*binding)).collect();
+    device.ports = ports.into_iter().map(|port| resolver.port(port)).collect();
+    let classifiers = resolver.classifications.into_values().filter_map(|found| found.classifier.value()?.clone());
+    device.classifiers = classifiers.collect();
+    device.classifiers.sort_by_key(|classifier| classifier.name);
+    if resolver.remarks_blindly {
+        let message = "lossless traffic is remarked, by a table that is not shown or differs between ports, and is assumed to keep its marking";
+        let collect = "nv show qos remark".into();
+        device.assumptions.push(Assumption { topic: Topic::Marking, message: message.into(), collect });
+    }
+}
+
+impl<'c> Resolver<'c> {
+    /// Files each interface by its kind, and gives the physical ports.
+    fn sort_interfaces(&mut self, device: &mut Device) -> Vec<Named<'c>> {
+        let (all, mut ports) = (self.root.child("interface"), Vec::new());
+        for (name, interface) in all.entries() {
+            let members: Vec<Named<'c>> = interface.get("bond member").entries().collect();
+            for (member, listed) in members.iter().filter(|(member, _)| is_port(member)) {
+                // Being a member is enough to bring a port up.
+                if self.bonds.insert(member, (name, interface)).is_none() && all.child(member).line().is_none() {
+                    ports.push((*member, *listed));
+                }
+            }
+            let addresses = || interfaces::addresses(interface).into_iter().map(|(address, _)| address);
+            if is_port(name) {
+                ports.extend(Some((name, interface)).filter(|_| !interfaces::is_broken_out(interface)));
+            } else if interfaces::is_down(interface) || !members.is_empty() {
+                continue;
+            } else if let Some((parent, vlan)) = interfaces::subinterface(name, interface) {
+                self.subinterfaces.entry(parent).or_default().push(((name, interface), vlan));
+                if is_port(parent) && all.child(parent).line().is_none() && self.subinterfaces[parent].len() == 1 {
+                    ports.push((parent, Place::nowhere(interface.absence)));
+                }
+            } else if let Some(vlan) = interfaces::routed_vlan(name, interface) {
+                let mtu = interfaces::own_mtu(interface);
+                device.gateways.push(Gateway { name: name.into(), vlan, addresses: addresses().collect(), mtu });
+            } else {
+                device.other_addresses.extend(addresses());
+            }
+        }
+        ports
+    }
+
+    /// A port, and its bond if it has one.
+    fn holders(&self, (name, own): Named<'c>) -> Vec<Place<'c>> {
+        [own].into_iter().chain(self.bonds.get(name).map(|(_, bond)| *bond)).collect()
+    }
+
+    fn port(&mut self, (name, own): Named<'c>) -> Port {
+        let bond = self.bonds.get(name).copied();
+        let (logical_name, logical) = bond.unwrap_or((name, own));
+        let is_peer_link = logical_name == "peerlink" || matches!(logical.child("type").word(), Some(("peerlink", _)));
+        let (root, bridge_vlans) = (self.root, &mut self.bridge_vlans);
+        let vlans_of = |bridge: &'static str| {
+            let read = || interfaces::bridge_vlans(root.get("bridge domain").child(bridge));
+            bridge_vlans.entry(bridge).or_insert_with(read).clone()
+        };
+        let watchdog = own.get("qos pfc-watchdog").is_enabled();
+        let mut port = Port {
+            name: name.into(),
+            at: own.line().or(own.absence.origin()).unwrap_or_default(),
+            down: interfaces::is_down(own) || interfaces::is_down(logical),
+            role: if is_peer_link && bond.is_some() { PortRole::PeerLink } else { PortRole::Data },
+            bundle: bond.and_then(|(name, bond)| Some(Holder { name: name.into(), at: bond.line()? })),
+            addresses: interfaces::addresses(logical),
+            description: own.child("description").word().map(|(text, at)| (text.into(), at)),
+            mode: interfaces::mode(root, logical, vlans_of),
+            bridge: logical.get("bridge domain").entries().next().map(|(name, _)| name.into()),
+            routes_into_overlay: overlay::routes_into_overlay(root, logical),
+            mtu: bond.map_or_else(|| interfaces::own_mtu(own), |(_, bond)| interfaces::member_mtu(own, bond)),
+            watchdog: watchdog.map(|is_on| if is_on { Watchdog::On } else { Watchdog::Off }),
+            ..Port::default()
+        };
+        self.add_qos(&mut port, &self.holders((name, own)));
+        if port.bridge.is_none() {
+            self.add_subinterfaces(&mut port, logical_name);
+        }
+        port
+    }
+
+    fn add_qos(&mut self, port: &mut Port, holders: &[Place<'c>]) {
+        let qos = &self.qos;
+        let bound = |kind: &str| qos.binding(kind, holders);
+        let (link_pause, link_pause_line) = bound("link-pause");
+        port.link_pause = pause::link_pause(qos, link_pause, link_pause_line);
+        let (pfc, pfc_line) = bound("pfc");
+        // A port runs one kind of pause, and its own profile is the more specific.
+        let displaced = link_pause_line.filter(|_| port.link_pause_line().is_some() && pfc_line.is_none());
+        let pausing = self.pausings.entry((pfc, displaced)).or_insert_with(|| pause::pausing(qos, pfc, displaced));
+        (port.pfc, port.classes) = (pausing.pfc, pausing.classes.clone());
+
+        let key @ [scheduling, marking] = [bound("egress-scheduler").0, bound("congestion-control").0];
+        port.queues = self.queues.entry(key).or_insert_with(|| queues::queues(qos, scheduling, marking)).clone();
+
+        let key @ [mapping, remark] = [bound("mapping").0, bound("remark").0];
+        let classify = || classify::classification(qos, mapping, remark, &self.remark_profiles);
+        let found = self.classifications.entry(key).or_insert_with(classify);
+        (port.classifier, port.untagged_pcp) = (found.classifier.clone(), found.untagged_pcp);
+        port.inherits_classifier = mapping == Binding::Global;
+        self.remarks_blindly |= !port.down && found.remarked.iter().any(|class| port.is_lossless(class.into()));
+    }
+
+    fn add_subinterfaces(&self, port: &mut Port, parent: &str) {
+        for ((name, interface), vlan) in self.subinterfaces.get(parent).into_iter().flatten() {
+            let own = interfaces::mtu(*interface, port.mtu);
+            let exceeds_parent = own.get().zip(port.mtu.get()).is_some_and(|(own, parent)| parent < own);
+            port.routes_into_overlay |= overlay::routes_into_overlay(self.root, *interface);
+            port.vlan_overrides.push(VlanOverride {
+                vlan: *vlan,
+                subinterface: interface.line().map(|at| Holder { name: (*name).into(), at }),
+                mtu: if exceeds_parent { port.mtu } else { own },
+                classifier: port.classifier.clone(),
+                addresses: interfaces::addresses(*interface),
+            });
+        }
+    }
+}

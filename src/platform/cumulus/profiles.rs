@@ -1,0 +1,112 @@
+//! QoS profiles, and which of them covers a port.
+
+use super::config::Place;
+use super::preset::Preset;
+use crate::model::{Fact, Origin, Priority, Text};
+
+/// The profile of every port that has none of its own.
+pub const GLOBAL: &str = "default-global";
+
+/// The kinds of profile that a port can name.
+pub const KINDS: [&str; 6] = ["mapping", "pfc", "link-pause", "congestion-control", "egress-scheduler", "remark"];
+
+/// Whether a profile exists without any line defining it.
+pub fn is_built_in(name: &str) -> bool {
+    name == GLOBAL || name.starts_with("lossy-multi-tc-")
+}
+
+pub fn priority(word: &str) -> Option<Priority> {
+    Priority::new(word.parse().ok()?)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binding {
+    Global,
+    Named(Text),
+    Unknown,
+    Poisoned,
+}
+
+#[derive(Clone, Copy)]
+pub struct Profile<'c> {
+    pub name: Text,
+    pub place: Place<'c>,
+    pub is_global: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Qos<'c> {
+    pub place: Place<'c>,
+    pub preset: Fact<Preset>,
+    is_complete: bool,
+}
+
+impl<'c> Qos<'c> {
+    pub fn new(root: Place<'c>) -> Self {
+        let mut place = root.child("qos");
+        // NVUE can be told to leave the QoS files alone, and then its defaults say nothing.
+        if root.get("system config apply ignore").entries().any(|(file, _)| file.contains("qos_features")) {
+            place.absence = Fact::Unknown;
+        }
+        let is_complete = place.absence.origin().is_some();
+        let preset = Preset::read(place.child("roce"));
+        if let Some((_, at)) = preset.known().filter(|(preset, _)| *preset != Preset::Factory) {
+            place = place.trusting(at);
+        }
+        Self { place, preset, is_complete }
+    }
+
+    /// A port's own profile, else its bond's, and the line that names it.
+    pub fn binding(&self, kind: &str, holders: &[Place<'_>]) -> (Binding, Option<Origin>) {
+        for place in holders.iter().map(|holder| holder.whole().child("qos").child(kind).child("profile")) {
+            let binding = match (place.word(), place.absence) {
+                (Some((GLOBAL, _)), _) => Binding::Global,
+                (Some((name, _)), _) if self.is_defined(kind, name) => Binding::Named(name.into()),
+                (Some(_), _) if self.is_undefined(kind) => Binding::Poisoned,
+                (Some(_), _) | (None, Fact::Unknown) => Binding::Unknown,
+                (None, Fact::Poisoned) => Binding::Poisoned,
+                (None, Fact::Known(..)) => continue,
+            };
+            return (binding, place.line());
+        }
+        (Binding::Global, None)
+    }
+
+    pub fn is_defined(&self, kind: &str, name: &str) -> bool {
+        is_built_in(name) || self.place.child(kind).child(name).line().is_some()
+    }
+
+    /// Whether a profile of this kind that is not shown does not exist.
+    pub fn is_undefined(&self, kind: &str) -> bool {
+        self.is_complete && !self.place.child(kind).is_spoilt()
+    }
+
+    pub fn profile(&self, kind: &str, binding: Binding) -> Profile<'c> {
+        let named = |name: Text| (name, self.place.child(kind).child(&name).whole());
+        let (name, place) = match binding {
+            Binding::Global => named(GLOBAL.into()),
+            Binding::Named(name) => named(name),
+            Binding::Unknown => (Text::default(), Place::nowhere(Fact::Unknown)),
+            Binding::Poisoned => (Text::default(), Place::nowhere(Fact::Poisoned)),
+        };
+        Profile { name, place, is_global: binding == Binding::Global }
+    }
+
+    /// A setting of a profile. No source says whether a named profile starts from the factory's values or from the
+    /// global profile's, so one that it leaves out is known only where those agree.
+    pub fn setting<T: PartialEq>(
+        &self,
+        kind: &str,
+        profile: Profile<'c>,
+        read: impl Fn(Place<'c>, Fact<T>) -> Fact<T>,
+        preset: impl Fn(Preset) -> T,
+    ) -> Fact<T> {
+        let global = read(self.profile(kind, Binding::Global).place, self.preset.map(&preset));
+        if profile.is_global {
+            return global;
+        }
+        let agreed =
+            |value: T, at: Origin| (value == preset(Preset::Factory)).then_some((value, at.by_default())).into();
+        read(profile.place, global.and_then(agreed))
+    }
+}

@@ -1,0 +1,201 @@
+//! The part of NVUE's object model that bears on RoCE. Commands and YAML both spell paths through it.
+
+/// A field's name, then after `|` its name in other releases.
+type Fields = &'static [(&'static str, Shape)];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    /// An object whose other fields do not matter.
+    Open(Fields),
+    /// An object with no other fields, so that a line with one is unread.
+    Closed(Fields),
+    /// A collection.
+    Each(Key, &'static Shape),
+    Leaf(Kind),
+    /// It exists, and nothing in it matters.
+    Skipped,
+    /// A QoS keyword that NVUE does not have here.
+    Misplaced,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Key {
+    Name,
+    Interfaces,
+    /// Lists and ranges of numbers up to this one.
+    Numbers(u64),
+    Address,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Number(u64, u64),
+    Choice(&'static [&'static str]),
+    /// A choice to which releases keep adding.
+    OpenChoice(&'static [&'static str]),
+    /// On or off, in any release's spelling.
+    Switch,
+    Dscp,
+    /// A VLAN, `auto` or `none`.
+    Vlan,
+    /// VLANs, which add up over several lines.
+    Vlans,
+    Word,
+    /// Free text, which is never shown.
+    Prose,
+}
+
+use Shape::{Closed, Each, Leaf, Misplaced, Open, Skipped};
+
+const SWITCH: Shape = Leaf(Kind::Switch);
+const WORD: Shape = Leaf(Kind::Word);
+const PRIORITY: Shape = Leaf(Kind::Number(0, 7));
+const BYTES: Shape = Leaf(Kind::Number(0, u32::MAX as u64));
+const PERCENT: Shape = Leaf(Kind::Number(0, 100));
+const PRIORITIES: Shape = Each(Key::Numbers(7), &Closed(&[]));
+const ENABLE: (&str, Shape) = ("enable|state", SWITCH);
+
+pub const ROOT: Shape = Open(&[
+    ("interface", Each(Key::Interfaces, &INTERFACE)),
+    ("qos", QOS),
+    ("bridge", Open(&[("domain", Each(Key::Name, &BRIDGE))])),
+    ("mlag", Open(&[ENABLE, ("backup", Each(Key::Name, &Skipped))])),
+    ("nve", Open(&[("vxlan", VXLAN)])),
+    ("vrf", Each(Key::Name, &Open(&[("evpn", Open(&[ENABLE, ("vni", Skipped)]))]))),
+    ("acl", Each(Key::Name, &Open(&[("rule", Each(Key::Name, &ACL_RULE))]))),
+    ("system", Open(&[("hostname", WORD), ("config", Open(&[("apply", APPLY)]))])),
+]);
+
+/// The top-level objects that tell NVUE's YAML from other YAML.
+pub const SECTIONS: [&str; 13] = [
+    "acl",
+    "bridge",
+    "evpn",
+    "interface",
+    "maintenance",
+    "mlag",
+    "nve",
+    "platform",
+    "qos",
+    "router",
+    "service",
+    "system",
+    "vrf",
+];
+
+const APPLY: Shape = Open(&[("ignore", Each(Key::Name, &Skipped))]);
+const ACL_RULE: Shape = Open(&[("action", Open(&[("set", Skipped), ("police", Skipped)]))]);
+const BRIDGE: Shape =
+    Open(&[("vlan", Each(Key::Numbers(4094), &Open(&[("vni", Skipped)]))), ("untagged", Leaf(Kind::Vlan))]);
+const OUTER_DSCP: Shape =
+    Open(&[("action", Leaf(Kind::Choice(&["derive", "copy", "set"]))), ("value", Leaf(Kind::Dscp))]);
+const VXLAN: Shape = Open(&[ENABLE, ("encapsulation", Open(&[("dscp", OUTER_DSCP)]))]);
+
+const IP: Shape = Open(&[("address", Each(Key::Address, &Skipped)), ("vrf", WORD)]);
+const LINK: Shape = Open(&[
+    ("mtu", Leaf(Kind::Number(552, 9216))),
+    ("state", Leaf(Kind::OpenChoice(&["up", "down"]))),
+    ("breakout", WORD),
+    ("speed", WORD),
+]);
+const BRIDGE_PORT: Shape =
+    Open(&[("access", Leaf(Kind::Vlan)), ("untagged", Leaf(Kind::Vlan)), ("vlan", Leaf(Kind::Vlans))]);
+const BINDING: Shape = Closed(&[("profile", WORD)]);
+
+const INTERFACE: Shape = Open(&[
+    ("type", WORD),
+    ("description", Leaf(Kind::Prose)),
+    ("link", LINK),
+    ("ip", IP),
+    ("ipv4", IP),
+    ("ipv6", IP),
+    ("vrf", WORD),
+    ("vlan", Leaf(Kind::Vlan)),
+    ("base-interface", WORD),
+    ("bond", Open(&[("member", Each(Key::Interfaces, &Skipped))])),
+    ("bridge", Open(&[("domain", Each(Key::Name, &BRIDGE_PORT))])),
+    ("acl", Each(Key::Name, &Skipped)),
+    (
+        "qos",
+        Closed(&[
+            ("mapping", BINDING),
+            ("pfc", BINDING),
+            ("link-pause", BINDING),
+            ("congestion-control", BINDING),
+            ("egress-scheduler", BINDING),
+            ("remark", BINDING),
+            ("pfc-watchdog", Closed(&[ENABLE])),
+            ("egress-shaper", Skipped),
+            ("headroom", Skipped),
+            ("shared-headroom-pool", Skipped),
+        ]),
+    ),
+    ("mtu", Misplaced),
+    ("pfc", Misplaced),
+    ("roce", Misplaced),
+]);
+
+pub const ROCE_MODES: &[&str] = &["lossless", "lossy", "lossless-single-ipool", "lossy-multi-tc"];
+
+const QOS: Shape = Closed(&[
+    ("roce", Closed(&[ENABLE, ("mode", Leaf(Kind::OpenChoice(ROCE_MODES))), ("cable-length", CABLE)])),
+    ("mapping", Each(Key::Name, &MAPPING)),
+    ("pfc", Each(Key::Name, &PAUSE)),
+    ("link-pause", Each(Key::Name, &PAUSE)),
+    ("congestion-control", Each(Key::Name, &Closed(&[("traffic-class", Each(Key::Numbers(7), &CONGESTION))]))),
+    ("egress-scheduler", Each(Key::Name, &Closed(&[("traffic-class", Each(Key::Numbers(7), &SCHEDULER))]))),
+    ("egress-queue-mapping", Each(Key::Name, &Closed(&[("switch-priority", Each(Key::Numbers(7), &QUEUE))]))),
+    ("remark", Each(Key::Name, &REMARK)),
+    ("traffic-pool", Each(Key::Name, &Closed(&[("memory-percent", PERCENT), ("switch-priority", PRIORITIES)]))),
+    ("advance-buffer-config", Skipped),
+    ("egress-shaper", Skipped),
+    ("pfc-watchdog", Skipped),
+]);
+
+const CABLE: Shape = Leaf(Kind::Number(1, 100_000));
+const TRUST: Shape = Leaf(Kind::Choice(&["l2", "l3", "both", "port"]));
+const TO_PRIORITY: Shape = Closed(&[("switch-priority", PRIORITY)]);
+const MAPPING: Shape = Closed(&[
+    ("trust", TRUST),
+    ("dscp", Each(Key::Numbers(63), &TO_PRIORITY)),
+    ("pcp", Each(Key::Numbers(7), &TO_PRIORITY)),
+    ("port-default-sp", PRIORITY),
+]);
+const PAUSE: Shape = Closed(&[
+    ("switch-priority", PRIORITIES),
+    ("tx", SWITCH),
+    ("rx", SWITCH),
+    ("cable-length", CABLE),
+    ("port-buffer", WORD),
+    ("xoff-threshold", WORD),
+    ("xon-threshold", WORD),
+    ("small-packet-probability", WORD),
+]);
+const CONGESTION: Shape = Closed(&[
+    ("ecn", SWITCH),
+    ("red", SWITCH),
+    ("min-threshold", BYTES),
+    ("max-threshold", BYTES),
+    ("probability", PERCENT),
+]);
+const SCHEDULER: Shape = Closed(&[("mode", Leaf(Kind::Choice(&["dwrr", "strict"]))), ("bw-percent", PERCENT)]);
+const QUEUE: Shape = Closed(&[("traffic-class", PRIORITY)]);
+const REMARK: Shape = Closed(&[
+    ("rewrite", Leaf(Kind::OpenChoice(&["l2", "l3", "both"]))),
+    ("switch-priority", Each(Key::Numbers(7), &Closed(&[("dscp", Leaf(Kind::Dscp)), ("pcp", PRIORITY)]))),
+]);
+
+/// The shortest start of a keyword that is taken for it.
+const SHORTEST_ABBREVIATION: usize = 3;
+
+/// The field that a word names or abbreviates, under its first name.
+pub fn field(fields: Fields, word: &str) -> Option<(&'static str, Shape)> {
+    let spellings = || fields.iter().flat_map(|field| field.0.split('|').map(move |name| (name, field)));
+    let abbreviated = || {
+        let starts = |name: &str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+        let mut candidates = spellings().filter(|(name, _)| word.len() >= SHORTEST_ABBREVIATION && starts(name));
+        candidates.next().filter(|_| candidates.next().is_none())
+    };
+    let (_, (names, shape)) = spellings().find(|(name, _)| name.eq_ignore_ascii_case(word)).or_else(abbreviated)?;
+    Some((names.split('|').next()?, *shape))
+}

@@ -1,0 +1,98 @@
+//! What one file says about one switch.
+
+use super::statement::{End, Statement};
+use super::status::Status;
+use crate::model::{Origin, Platform, Text};
+use crate::platform::{Fragment, FragmentKind};
+
+/// What a switch is called until it is given a name.
+const FACTORY_NAME: &str = "cumulus";
+
+#[derive(Debug, Default)]
+pub struct Script {
+    /// The name in its prompt.
+    pub prompt: Option<Text>,
+    /// A saved config, or a list of commands.
+    pub config: Vec<Statement>,
+    /// Commands at a prompt, and filtered output, which never make a whole config.
+    pub changes: Vec<Statement>,
+    pub status: Status,
+    /// The switch printed the config itself.
+    pub is_dump: bool,
+    pub has_gaps: bool,
+}
+
+pub fn is_port(name: &str) -> bool {
+    let is_number = |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    name.strip_prefix("swp").is_some_and(|rest| rest.splitn(2, 's').all(is_number))
+}
+
+impl Script {
+    pub fn statements(&self) -> impl DoubleEndedIterator<Item = &Statement> {
+        self.config.iter().chain(&self.changes)
+    }
+
+    fn hostname(&self) -> Option<(&'static str, Origin)> {
+        self.statements().rev().find_map(|statement| Some((statement.hostname()?, statement.at)))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        let has = |section: &str| self.config.iter().any(|statement| statement.is_in(section));
+        // NVUE sorts its sections, so a dump that reaches `system` has not lost `qos`.
+        let is_named = self.config.iter().any(|statement| statement.hostname().is_some());
+        let has_unknown_ports =
+            self.config.iter().any(|statement| statement.end == End::Unknown && statement.keys().eq(["interface"]));
+        (is_named || self.is_dump && has("system")) && has("interface") && !self.has_gaps && !has_unknown_ports
+    }
+
+    /// Other systems use NVUE too, and name their ports otherwise.
+    fn is_about_a_switch(&self) -> bool {
+        let names_port = |statement: &Statement| {
+            statement.end == End::TooMany
+                || statement.path.iter().any(|(step, _)| step.keys().iter().any(|key| is_port(key)))
+        };
+        self.statements().any(|statement| statement.is_in("qos") || names_port(statement))
+    }
+
+    /// Configs that were laid end to end part where their host names say.
+    pub fn split(mut self) -> Vec<Self> {
+        let names = self.config.iter().enumerate();
+        let mut names: Vec<_> = names.filter_map(|(position, found)| Some((position, found.hostname()?))).collect();
+        names.dedup_by_key(|(_, name)| *name);
+        let leads = names.first().is_some_and(|(first, _)| !self.config[..*first].iter().any(|s| s.is_in("interface")));
+        let mut scripts = Vec::new();
+        for pair in names.windows(2).rev() {
+            let (earlier, later) = (pair[0].0, pair[1].0);
+            let is_next = |position: &usize| !["system", "vrf"].iter().any(|last| self.config[*position].is_in(last));
+            let Some(next) = (earlier..self.config.len()).find(is_next) else { continue };
+            let config = self.config.split_off(if leads { later } else { next.min(later) });
+            scripts.push(Self { config, is_dump: self.is_dump, has_gaps: self.has_gaps, ..Self::default() });
+        }
+        scripts.push(self);
+        scripts.reverse();
+        scripts
+    }
+
+    /// `None` if it says nothing of use.
+    pub fn into_fragment(mut self) -> Option<Fragment> {
+        let kind = match self.is_about_a_switch() {
+            true if self.is_complete() => FragmentKind::CompleteConfig,
+            true => FragmentKind::Partial,
+            false => FragmentKind::Status,
+        };
+        let first = self.statements().next().map(|first| first.path.first().map_or(first.at, |(_, at)| *at));
+        let configured = self.hostname().map(|(_, at)| at).or(first).filter(|_| kind != FragmentKind::Status);
+        let at = configured.or(self.status.first_line())?;
+        let names = self.hostname().map(|(name, _)| Text::new(name)).into_iter().chain(self.prompt);
+        let name = names.into_iter().find(|name| name.as_str() != FACTORY_NAME).or_else(|| named_by_folder(at.path));
+        let neighbours = std::mem::take(&mut self.status.neighbours);
+        Some(Fragment::new(Platform::Cumulus, kind, at, self).named(name).seeing(neighbours))
+    }
+}
+
+/// Every switch calls its file `startup.yaml`, so a copy is named by its folder.
+fn named_by_folder(path: Text) -> Option<Text> {
+    let mut parts = path.rsplit('/');
+    parts.next().filter(|file| matches!(*file, "startup.yaml" | "startup.yml"))?;
+    parts.find(|folder| !matches!(*folder, "nvue.d" | "etc")).filter(|folder| !folder.starts_with('.')).map(Text::new)
+}

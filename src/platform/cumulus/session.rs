@@ -1,0 +1,278 @@
+//! Finds the parts of a file that are about Cumulus switches, and which switch each is about.
+
+use std::ops::RangeInclusive;
+
+use memchr::memmem;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::command::{self, Call};
+use super::ranges::Ranges;
+use super::script::{Script, is_port};
+use super::startup;
+use crate::error::Result;
+use crate::input::{Document, Line, Section, Shell};
+use crate::model::Text;
+use crate::platform::syntax::is_elision;
+
+pub struct Found {
+    pub scripts: Vec<Script>,
+    pub lines: Vec<RangeInclusive<u32>>,
+}
+
+/// A quick test that nearly all other platforms' files fail.
+pub fn may_be_cumulus(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let head = bytes.get(..4096).unwrap_or(bytes);
+    memmem::find(bytes, b"swp").is_some()
+        || memmem::find_iter(bytes, b"nv ").any(|start| matches!(bytes.get(start + 3), Some(b's' | b'u' | b'c')))
+        || [&b"set:"[..], b"nvue", b"pfc-priority"].iter().any(|mark| memmem::find(head, mark).is_some())
+}
+
+/// What the lines after a prompt are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Output {
+    Config,
+    /// Part of the config.
+    Filtered,
+    /// Pending changes, or an old revision.
+    NotInForce,
+}
+
+struct Reader<'d> {
+    document: &'d Document<'d>,
+    raw: Vec<&'d str>,
+    /// Indented commands are an Ansible task's or a CI job's.
+    is_other_yaml: bool,
+    hash_is_prompt: bool,
+    switches: FxHashSet<Text>,
+    positions: FxHashMap<Option<Text>, usize>,
+    ranges: Ranges,
+    found: Found,
+    /// The last line that a quoted value or a YAML document took.
+    taken: u32,
+    /// The switch whose prompt came last, and how many of its changes have been applied.
+    owner: Option<Text>,
+    applied: usize,
+    output: Output,
+}
+
+pub fn read(document: &Document<'_>) -> Result<Found> {
+    let raw: Vec<&str> = document.text.split('\n').collect();
+    let is_other_yaml = [".yaml", ".yml"].iter().any(|extension| document.path.ends_with(extension))
+        || raw.first().is_some_and(|first| first.trim_end() == "---")
+        || document.lines().first().is_some_and(|first| is_yaml_key(first.text));
+    let mut reader = Reader {
+        document,
+        is_other_yaml,
+        hash_is_prompt: !is_other_yaml && hash_is_prompt(document),
+        switches: document.sections().filter_map(|section| switch_name(&section, &raw)).collect(),
+        raw,
+        positions: FxHashMap::default(),
+        ranges: Ranges::default(),
+        found: Found { scripts: Vec::new(), lines: Vec::new() },
+        taken: 0,
+        owner: None,
+        applied: 0,
+        output: Output::Config,
+    };
+    document.sections().try_for_each(|section| reader.section(section))?;
+    Ok(reader.found)
+}
+
+fn is_yaml_key(line: &str) -> bool {
+    let key = line.strip_prefix("- ").unwrap_or(line).split_once(':').map_or("", |(key, _)| key);
+    key.starts_with(|first: char| first.is_ascii_lowercase()) && key.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// `# nv set` is a comment, except in a transcript in which every command has that prompt.
+fn hash_is_prompt(document: &Document<'_>) -> bool {
+    let commands = document.sections().filter_map(|section| section.prompt);
+    let mut hashed = commands.filter(|(prompt, _)| prompt.shell == Shell::Hash);
+    hashed.any(|(_, line)| command::arguments(line.text).is_some_and(|rest| !rest.contains("set ")))
+        && !document.text.starts_with("#!")
+        && document.lines().iter().all(|line| !line.text.starts_with("nv config"))
+}
+
+/// Output of `ip`, `ethtool` or `lldpctl` about one of the device's own switch ports.
+fn shows_own_port(line: &Line<'_>) -> bool {
+    let mut words = line.text.split_ascii_whitespace();
+    let is_named = |word: Option<&str>| word.is_some_and(|word| is_port(word.trim_end_matches([',', ':'])));
+    match words.next() {
+        Some("Interface:") => is_named(words.next()),
+        Some("ethtool" | "ip" | "sudo") => words.any(is_port),
+        Some("Settings" | "Pause") => is_named(words.next_back()),
+        Some(index) => {
+            index.strip_suffix(':').is_some_and(|index| index.parse::<u32>().is_ok()) && is_named(words.next())
+        }
+        None => false,
+    }
+}
+
+fn is_on_switch(section: &Section<'_>) -> bool {
+    let command = section.prompt.map(|(_, line)| line);
+    command.is_some_and(|line| command::arguments(line.text).is_some())
+        || command.iter().chain(section.body).any(shows_own_port)
+}
+
+/// The name in a section's prompt, if that is a Cumulus switch's. Its shell names the management VRF.
+fn switch_name(section: &Section<'_>, raw: &[&str]) -> Option<Text> {
+    let (prompt, line) = section.prompt?;
+    let typed = raw.get((line.number as usize).checked_sub(1)?)?;
+    let has_vrf = typed.split_once(['$', '#']).is_some_and(|(prompt, _)| prompt.contains(":mgmt:"));
+    let is_remote = line.first_word() == "ssh";
+    prompt.device.filter(|_| has_vrf || !is_remote && is_on_switch(section))
+}
+
+impl<'d> Reader<'d> {
+    fn script(&mut self) -> &mut Script {
+        let position = *self.positions.entry(self.owner).or_insert(self.found.scripts.len());
+        if position == self.found.scripts.len() {
+            self.found.scripts.push(Script { prompt: self.owner, ..Script::default() });
+        }
+        &mut self.found.scripts[position]
+    }
+
+    fn raw_from(&self, line: u32) -> &[&'d str] {
+        self.raw.get((line as usize).saturating_sub(1)..).unwrap_or_default()
+    }
+
+    fn take(&mut self, first: u32, more: usize) {
+        self.taken = first.saturating_add(u32::try_from(more).unwrap_or(u32::MAX));
+        self.found.lines.push(first..=self.taken);
+    }
+
+    fn section(&mut self, section: Section<'d>) -> Result<()> {
+        let mut shown = None;
+        match section.prompt.filter(|(_, line)| line.number > self.taken) {
+            Some((prompt, line)) if prompt.shell != Shell::Hash || self.hash_is_prompt => {
+                let owner = prompt.device.filter(|name| self.switches.contains(name));
+                if owner != self.owner {
+                    self.owner = owner;
+                    self.applied = self.script().changes.len();
+                }
+                self.output = Output::Config;
+                shown = self.prompted(&line);
+            }
+            Some((_, comment)) if is_elision(comment.text) => self.script().has_gaps = true,
+            _ => {}
+        }
+        let mut other = Vec::new();
+        for (position, line) in section.body.iter().enumerate() {
+            if line.number > self.taken && !self.config_line(line, position == 0)? {
+                other.push(*line);
+            }
+        }
+        let (path, is_owned) = (self.document.path, self.owner.is_some());
+        let mut status = std::mem::take(&mut self.script().status);
+        let is_status = status.read(&other, shown.as_ref(), path, &mut self.ranges);
+        self.script().status = status;
+        let is_nameless = section.prompt.is_none_or(|(prompt, _)| prompt.device.is_none());
+        let is_prompted = section.prompt.is_some_and(|(prompt, _)| prompt.shell != Shell::Hash);
+        let is_switch_output = is_nameless && (is_status || is_prompted && is_on_switch(&section));
+        // The older NCLU is left to be reported as unsupported.
+        let is_ours = |line: &&Line<'_>| {
+            (is_owned || is_switch_output || is_nameless && shows_own_port(line)) && !line.text.starts_with("net add ")
+        };
+        let lines = section.prompt.iter().map(|(_, line)| line).chain(&other);
+        self.found.lines.extend(lines.filter(is_ours).map(|line| line.number..=line.number));
+        Ok(())
+    }
+
+    /// Gives the `nv show` that was typed, if one was.
+    fn prompted(&mut self, line: &Line<'_>) -> Option<Call> {
+        if line.text.contains("grep ") || line.text.contains("head ") || line.text.contains("tail ") {
+            self.output = Output::Filtered;
+        }
+        let mut shown = None;
+        for call in self.calls(line)? {
+            let statements = call.statements(self.document.path, line.number, &mut self.ranges);
+            self.script().changes.extend(statements);
+            if call.is(&["show"]) {
+                self.output = Output::NotInForce;
+                shown = Some(call);
+            } else if call.is(&["config", "apply"]) {
+                self.applied = self.script().changes.len();
+            } else if call.is(&["config", "detach"]) {
+                let applied = self.applied;
+                self.script().changes.truncate(applied);
+            } else if call.is(&["config", "diff"]) && !call.has("empty") {
+                self.output = Output::NotInForce;
+            } else if call.is(&["config", "find"]) || call.is_piped && line.text.contains("sed ") {
+                self.output = Output::Filtered;
+            } else if (call.is(&["config", "show"]) || call.is(&["config", "diff"])) && self.output == Output::Config {
+                self.start_dump(line);
+            }
+        }
+        shown
+    }
+
+    /// The last output wins, unless it went to a file.
+    fn start_dump(&mut self, command: &Line<'_>) {
+        if !command.text.contains('>') && self.owner.is_some() {
+            let script = self.script();
+            *script = Script { prompt: script.prompt, status: std::mem::take(&mut script.status), ..Script::default() };
+            self.applied = 0;
+        }
+        self.script().is_dump = true;
+    }
+
+    fn calls(&mut self, line: &Line<'_>) -> Option<Vec<Call>> {
+        command::arguments(line.text)?;
+        let (text, more) = command::join(line.text, self.raw_from(line.number.saturating_add(1)));
+        self.take(line.number, more);
+        Some(command::calls(&text))
+    }
+
+    /// Whether a line without a prompt is configuration, or starts some.
+    fn config_line(&mut self, line: &Line<'_>, is_first: bool) -> Result<bool> {
+        let is_nested = line.indent > 0 && self.is_other_yaml;
+        let mut statements = Vec::new();
+        if let Some(calls) = Some(line).filter(|_| !is_nested).and_then(|line| self.calls(line)) {
+            for call in calls {
+                statements.extend(call.statements(self.document.path, line.number, &mut self.ranges));
+            }
+        } else if self.starts_document(line, is_first) {
+            let lines = self.document_at(line).to_vec();
+            self.take(line.number, lines.len().saturating_sub(1));
+            if self.output != Output::NotInForce
+                && let Some(found) = startup::read(&lines, self.document.path, line.number, &mut self.ranges)?
+            {
+                let script = self.script();
+                (script.is_dump, script.has_gaps) =
+                    (script.is_dump | found.has_header, script.has_gaps | found.has_gaps);
+                statements = found.statements;
+            }
+        } else {
+            if self.output == Output::Config && is_elision(line.text) {
+                self.script().has_gaps = true;
+            }
+            return Ok(false);
+        }
+        match self.output {
+            Output::Config => self.script().config.extend(statements),
+            Output::Filtered => self.script().changes.extend(statements),
+            Output::NotInForce => {}
+        }
+        Ok(true)
+    }
+
+    fn starts_document(&self, line: &Line<'_>, is_first: bool) -> bool {
+        let is_outermost = line.indent == 0 || is_first && self.document.lines().first() == Some(line);
+        is_outermost && line.text.starts_with(['-', '[']) && startup::starts(self.raw_from(line.number))
+    }
+
+    /// The lines up to the next command or code fence.
+    fn document_at(&self, first: &Line<'_>) -> &[&'d str] {
+        let lines = self.raw_from(first.number);
+        let ends = |raw: &&str| {
+            let text = raw.trim_start();
+            let is_prompt = || {
+                let alone = Document::new(self.document.path, text);
+                alone.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell != Shell::Hash))
+            };
+            raw.len() - text.len() <= first.indent as usize
+                && (text.starts_with("```") || text == "~~~" || command::arguments(text).is_some() || is_prompt())
+        };
+        &lines[..lines.iter().position(ends).unwrap_or(lines.len())]
+    }
+}

@@ -1,0 +1,208 @@
+//! One setting, from a command or a leaf of YAML, checked against the schema.
+
+use super::ranges::{BadRange, Names, Ranges};
+use super::schema::{self, Key, Kind, Shape};
+use crate::model::{Address, Dscp, Origin, Text, VlanSet, closest, is_safe_name, text};
+use crate::platform::syntax;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Set,
+    Unset,
+}
+
+/// The children that one word of a path selects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    One(&'static str),
+    Many(Names),
+}
+
+impl Step {
+    pub fn keys(&self) -> &[&'static str] {
+        match self {
+            Self::One(key) => std::slice::from_ref(key),
+            Self::Many(keys) => keys,
+        }
+    }
+}
+
+/// What follows the path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Nothing,
+    /// More words, which do not bear on RoCE.
+    Skipped,
+    Value(&'static str),
+    Prose(&'static str),
+    Vlans(VlanSet),
+    /// A variable or placeholder.
+    Unknown,
+    Unread,
+    Refused(Text),
+    TooMany,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Statement {
+    pub verb: Verb,
+    /// Each step with the line that names it.
+    pub path: Vec<(Step, Origin)>,
+    pub end: End,
+    pub at: Origin,
+}
+
+impl Statement {
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> {
+        self.path.iter().filter_map(|(step, _)| step.keys().first().copied())
+    }
+
+    pub fn is_in(&self, section: &str) -> bool {
+        self.keys().next() == Some(section)
+    }
+
+    pub fn hostname(&self) -> Option<&'static str> {
+        match self.end {
+            End::Value(name) if self.verb == Verb::Set && self.keys().eq(["system", "hostname"]) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+/// A statement before it has a place in a file. Its path has one step for each of the first words.
+pub struct Reading {
+    pub path: Vec<Step>,
+    pub end: End,
+    /// How many words may be shown.
+    pub understood: usize,
+}
+
+impl Reading {
+    /// `None` for words that are about nothing of interest.
+    pub fn new(verb: Verb, words: &[&str], ranges: &mut Ranges) -> Option<Self> {
+        let (mut shape, mut path) = (schema::ROOT, Vec::new());
+        let end = loop {
+            let Some(word) = words.get(path.len()) else {
+                break match shape {
+                    Shape::Leaf(Kind::Word | Kind::Prose | Kind::Vlans) if verb == Verb::Set => return None,
+                    Shape::Leaf(_) if verb == Verb::Set => End::Unknown,
+                    Shape::Misplaced => End::Unread,
+                    _ => End::Nothing,
+                };
+            };
+            match next(shape, word, ranges) {
+                Ok((step, inner)) => {
+                    path.push(step);
+                    shape = inner;
+                }
+                Err(end) => break end,
+            }
+        };
+        let is_number = |word: &&str| word.bytes().all(|byte| byte.is_ascii_digit() || b",-".contains(&byte));
+        let shows_value = match end {
+            End::Value(_) | End::Vlans(_) => true,
+            End::Refused(_) => words.get(path.len()).is_some_and(|word| is_number(word) || is_foreign_value(word)),
+            _ => false,
+        };
+        let is_moot = path.is_empty() || verb == Verb::Unset && end == End::Skipped;
+        (!is_moot).then(|| Self { understood: path.len() + usize::from(shows_value), path, end })
+    }
+
+    pub fn has_value(&self) -> bool {
+        matches!(self.end, End::Value(_) | End::Vlans(_))
+    }
+
+    /// `origin` gives the place of the word at a position.
+    pub fn place(self, verb: Verb, at: Origin, origin: impl Fn(usize) -> Origin) -> Statement {
+        let path = self.path.into_iter().enumerate().map(|(position, step)| (step, origin(position))).collect();
+        Statement { verb, path, end: self.end, at }
+    }
+}
+
+/// Values that people bring from other platforms, and which are safe to show.
+fn is_foreign_value(word: &str) -> bool {
+    ["dscp", "cos", "pcp", "802.1p", "wrr", "sp"].contains(&word)
+}
+
+fn is_placeholder(word: &str) -> bool {
+    syntax::is_placeholder(word) || word.contains(['{', '%'])
+}
+
+/// The step that a word takes from a shape, or else how the statement ends.
+fn next(shape: Shape, word: &str, ranges: &mut Ranges) -> Result<(Step, Shape), End> {
+    let named = |(name, inner)| (Step::One(name), inner);
+    match shape {
+        Shape::Skipped => Err(End::Skipped),
+        Shape::Leaf(Kind::Prose) => Err(End::Prose(Text::new(word).as_str())),
+        Shape::Open(fields) => schema::field(fields, word).map(named).ok_or(End::Skipped),
+        _ if is_placeholder(word) => Err(End::Unknown),
+        Shape::Closed(fields) => schema::field(fields, word).map(named).ok_or(End::Unread),
+        Shape::Each(key, inner) => Ok((keys(key, word, ranges)?, *inner)),
+        Shape::Leaf(kind) => Err(value(kind, word)),
+        Shape::Misplaced => Err(End::Unread),
+    }
+}
+
+fn keys(key: Key, word: &str, ranges: &mut Ranges) -> Result<Step, End> {
+    match key {
+        Key::Name => Ok(Step::One(Text::new(word).as_str())),
+        Key::Address => Ok(Step::One(text!("{}", Address::parse(word).ok_or(End::Skipped)?).as_str())),
+        Key::Interfaces => {
+            let is_shouted = word.starts_with("SWP") || word.starts_with("Swp");
+            match ranges.expand(&if is_shouted { word.to_ascii_lowercase() } else { word.to_owned() }) {
+                Ok(names) => Ok(Step::Many(names)),
+                Err(BadRange::Unreadable) => Err(End::Unknown),
+                Err(BadRange::TooMany) => Err(End::TooMany),
+            }
+        }
+        Key::Numbers(most) => {
+            let refused = || End::Refused(text!("the highest number here is {most}"));
+            let numbers =
+                ranges.expand(word).map_err(|bad| if bad == BadRange::TooMany { refused() } else { End::Unread })?;
+            let checked = numbers.iter().map(|digits| match number(digits).ok_or(End::Unread)? {
+                number if number > most => Err(refused()),
+                number => Ok(text!("{number}").as_str()),
+            });
+            checked.collect::<Result<_, _>>().map(Step::Many)
+        }
+    }
+}
+
+/// A number too large to hold reads as the largest.
+fn number(word: &str) -> Option<u64> {
+    (!word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())).then(|| word.parse().unwrap_or(u64::MAX))
+}
+
+fn value(kind: Kind, word: &str) -> End {
+    let lower = word.to_ascii_lowercase();
+    let bounded = |least: u64, most: u64| match number(word) {
+        Some(number) if (least..=most).contains(&number) => End::Value(text!("{number}").as_str()),
+        Some(_) => End::Refused(text!("the value must be from {least} to {most}")),
+        None => End::Unread,
+    };
+    match kind {
+        Kind::Number(least, most) => bounded(least, most),
+        Kind::Choice(choices) | Kind::OpenChoice(choices) => match choices.iter().find(|choice| **choice == lower) {
+            Some(choice) => End::Value(choice),
+            None if matches!(kind, Kind::OpenChoice(_)) && closest(word, choices.iter().copied()).is_none() => {
+                End::Unread
+            }
+            None => End::Refused(text!("the value must be one of {}", choices.join(", "))),
+        },
+        Kind::Switch => match lower.as_str() {
+            "on" | "enable" | "enabled" | "true" | "yes" => End::Value("on"),
+            "off" | "disable" | "disabled" | "false" | "no" => End::Value("off"),
+            _ => End::Unread,
+        },
+        Kind::Dscp => match Dscp::parse(if lower == "be" { "0" } else { word }) {
+            Some(dscp) => End::Value(text!("{dscp}").as_str()),
+            None => bounded(0, 63),
+        },
+        Kind::Vlan if lower == "auto" || lower == "none" => End::Value("auto"),
+        Kind::Vlan => bounded(1, 4094),
+        Kind::Vlans if lower == "all" => End::Value("auto"),
+        Kind::Vlans => VlanSet::parse(word).map_or(End::Unread, End::Vlans),
+        Kind::Word if is_safe_name(word) => End::Value(Text::new(word).as_str()),
+        Kind::Word | Kind::Prose => End::Unknown,
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads `nv show` output. Settings become the statements that would produce them.
+
+use super::command::Call;
+use super::lldp;
+use super::profiles::GLOBAL;
+use super::ranges::Ranges;
+use super::script::is_port;
+use super::statement::{End, Reading, Statement, Verb};
+use super::table::{self, Row, Table};
+use crate::input::Line;
+use crate::model::{Neighbour, Origin, Text, text};
+
+/// Packets that a port dropped from RoCE's buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Discards {
+    pub port: Text,
+    pub count: u64,
+    pub at: Origin,
+}
+
+#[derive(Debug, Default)]
+pub struct Status {
+    pub settings: Vec<Statement>,
+    pub neighbours: Vec<Neighbour>,
+    pub discards: Vec<Discards>,
+}
+
+struct Reader<'r> {
+    status: &'r mut Status,
+    ranges: &'r mut Ranges,
+    path: Text,
+    /// The port that the output is about, if it is not about the whole switch.
+    port: Option<&'r str>,
+}
+
+impl Status {
+    pub fn first_line(&self) -> Option<Origin> {
+        let lines = self.settings.iter().map(|setting| setting.at);
+        lines
+            .chain(self.neighbours.iter().map(|found| found.at))
+            .chain(self.discards.iter().map(|found| found.at))
+            .next()
+    }
+
+    /// Whether the lines, which `command` printed if that is known, held anything.
+    pub fn read(&mut self, lines: &[Line<'_>], command: Option<&Call>, path: Text, ranges: &mut Ranges) -> bool {
+        let before = self.settings.len() + self.discards.len();
+        let mut neighbours = lldp::from_report(lines, path);
+        let named = command.filter(|call| call.is(&["show", "interface"])).map(|call| call.word(2).unwrap_or_default());
+        let mut reader = Reader { status: self, ranges, path, port: named.filter(|name| is_port(name)) };
+        for table in table::tables(lines) {
+            if table.column("remotehost").is_some() {
+                neighbours.extend(lldp::from_table(&table, path));
+                reader.interfaces(&table);
+            } else if named.is_none() || reader.port.is_some() {
+                reader.roce(&table, command.is_some_and(|call| call.has("roce")));
+                reader.maps(&table);
+            }
+        }
+        // A later report on a port replaces an earlier one.
+        let seen: rustc_hash::FxHashSet<Text> = neighbours.iter().map(|found| found.local_port).collect();
+        if !seen.is_empty() {
+            self.neighbours.retain(|earlier| !seen.contains(&earlier.local_port));
+        }
+        self.neighbours.extend(neighbours);
+        !seen.is_empty() || self.settings.len() + self.discards.len() > before
+    }
+}
+
+/// Output rounds sizes, so that 150,000 bytes show as `146.48 KB`.
+fn bytes(size: &str) -> Option<String> {
+    let (number, unit) = size.split_once(' ')?;
+    let unit = ["B", "KB", "MB"].iter().position(|known| *known == unit)?;
+    let bytes = number.parse::<f64>().ok()? * 1024_f64.powi(unit as i32);
+    Some(format!("{:.0}", if unit == 0 { bytes } else { format!("{bytes:.2e}").parse().ok()? }))
+}
+
+impl Reader<'_> {
+    /// `words` are split at spaces, and `*` stands for the profile in force.
+    fn set(&mut self, row: &Row, shown: &str, words: &str) {
+        // A name with a space is no profile's, so no fix will name it.
+        let profile = self.port.map_or(GLOBAL.to_owned(), |port| format!("{port} status"));
+        let words: Vec<&str> = words.split(' ').map(|word| if word == "*" { &profile } else { word }).collect();
+        let Some(reading) = Reading::new(Verb::Set, &words, self.ranges) else { return };
+        if !matches!(reading.end, End::Nothing | End::Value(_)) {
+            return;
+        }
+        let at = Origin::new(self.path, row.line, shown.into());
+        self.status.settings.push(reading.place(Verb::Set, at, |_| at));
+        if let (Some(port), ["qos", kind, name, ..]) = (self.port, &words[..])
+            && *name == profile
+            && let Some(mut binding) =
+                Reading::new(Verb::Set, &["interface", port, "qos", kind, "profile", "x"], self.ranges)
+        {
+            binding.end = End::Value(Text::new(&profile).as_str());
+            self.status.settings.push(binding.place(Verb::Set, at, |_| at));
+        }
+    }
+
+    fn interfaces(&mut self, table: &Table) {
+        let state = table.column("operstatus").or(table.column("state"));
+        for row in &table.rows {
+            let Some(name) = row.cell(Some(0)).map(|name| name.trim_start_matches("+ ")).filter(|name| is_port(name))
+            else {
+                continue;
+            };
+            self.set(row, name, &format!("interface {name}"));
+            for (field, column) in [("mtu", table.column("mtu")), ("state", state)] {
+                if let Some(value) = row.cell(column) {
+                    self.set(row, &format!("{name}  {value}"), &format!("interface {name} link {field} {value}"));
+                }
+            }
+        }
+    }
+
+    /// The first table of `nv show qos roce` and of a port's `qos roce status`, and its `qos roce counters`.
+    fn roce(&mut self, table: &Table, is_asked: bool) {
+        let columns = [table.column("operational"), table.column("applied")];
+        if !is_asked && table.rows.iter().all(|row| row.cell(Some(0)) != Some("pfc-priority")) {
+            return;
+        }
+        let (mut group, mut queues) = ("", "");
+        for row in &table.rows {
+            let Some(key) = row.cell(Some(0)) else { continue };
+            let Some(value) = columns.iter().find_map(|column| row.cell(*column)) else {
+                group = key;
+                continue;
+            };
+            let congestion = format!("congestion-control * traffic-class {queues} {key}");
+            let words = match key {
+                "enable" | "state" | "mode" => format!("roce {key} {value}"),
+                "pfc-priority" => format!("pfc * switch-priority {value}"),
+                "rx-enabled" | "tx-enabled" => format!("pfc * {} {value}", &key[..2]),
+                "trust-mode" => match (value.contains("pcp"), value.contains("dscp")) {
+                    (true, true) => "mapping * trust both".to_owned(),
+                    (true, false) => "mapping * trust l2".to_owned(),
+                    (false, true) => "mapping * trust l3".to_owned(),
+                    (false, false) => format!("mapping * trust {value}"),
+                },
+                "enabled-tc" => {
+                    queues = value;
+                    format!("congestion-control * traffic-class {value} ecn on")
+                }
+                "min-threshold" | "max-threshold" => format!("{congestion} {}", bytes(value).unwrap_or_default()),
+                "probability" => format!("{congestion} {value}"),
+                "no-buffer-discard" | "unicast-no-buffer-discard" if group.ends_with("x-roce-stats") => {
+                    self.discards(row, key, value);
+                    continue;
+                }
+                _ => continue,
+            };
+            self.set(row, &format!("{key}  {value}"), &format!("qos {words}"));
+        }
+    }
+
+    fn discards(&mut self, row: &Row, key: &str, value: &str) {
+        if let Some((port, count)) = self.port.zip(value.parse().ok()).filter(|(_, count)| *count > 0) {
+            let at = Origin::new(self.path, row.line, text!("{key}  {count}"));
+            self.status.discards.push(Discards { port: port.into(), count, at });
+        }
+    }
+
+    /// The tables from marking to switch priority, and from that to queue.
+    fn maps(&mut self, table: &Table) {
+        for row in &table.rows {
+            let cell = |heading: &str| row.cell(table.column(heading));
+            let Some(priority) = cell("switch-prio") else { continue };
+            for (kind, marks) in ["pcp", "dscp"].into_iter().filter_map(|kind| Some((kind, cell(kind)?))) {
+                let words = format!("qos mapping * {kind} {marks} switch-priority {priority}");
+                self.set(row, &format!("{marks}  {priority}"), &words);
+            }
+            let Some((queue, weight)) = cell("traffic-class").zip(cell("scheduler-weight")) else { continue };
+            let shown = format!("{priority}  {queue}");
+            let words = format!("qos egress-queue-mapping {GLOBAL} switch-priority {priority} traffic-class {queue}");
+            self.set(row, &shown, &words);
+            let setting = match weight.to_ascii_lowercase().strip_prefix("dwrr-") {
+                Some(share) => format!("bw-percent {}", share.trim_end_matches('%')),
+                None if weight.starts_with("strict") => "mode strict".to_owned(),
+                None => continue,
+            };
+            self.set(row, &shown, &format!("qos egress-scheduler * traffic-class {queue} {setting}"));
+        }
+    }
+}

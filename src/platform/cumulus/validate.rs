@@ -1,0 +1,163 @@
+//! Findings about NVUE's own settings.
+
+use rustc_hash::FxHashMap;
+
+use super::config::Place;
+use super::fix;
+use super::preset::{Preset, ROCE_PRIORITY};
+use super::profiles::{GLOBAL, KINDS, Qos};
+use super::queues::queue_of;
+use super::statement::{End, Statement};
+use super::status::Discards;
+use crate::model::*;
+use crate::rules::{Rule, Severity};
+
+fn refused(cause: Text, reason: &str, culprit: Location) -> Notice {
+    let message = text!("The switch refuses this, so the setting never takes effect: {reason}.");
+    Notice::new(Rule::InvalidSetting, Scope::Device, cause, message, culprit)
+}
+
+/// The finding for a line that is refused, or concerns QoS and is not understood.
+pub fn line(statement: &Statement) -> Option<Notice> {
+    let cause = || text!("{}", statement.keys().collect::<Vec<_>>().join(" "));
+    match &statement.end {
+        End::Refused(reason) => Some(refused(cause(), reason, statement.at.says("refused"))),
+        End::Unread if statement.keys().any(|key| ["qos", "mtu", "pfc", "roce"].contains(&key)) => {
+            let message = "This line concerns QoS but was not understood, so whatever it sets is unknown.";
+            Some(Notice::new(Rule::UnreadLine, Scope::Device, cause(), message, statement.at.says("not understood")))
+        }
+        _ => None,
+    }
+}
+
+pub fn validate(root: Place<'_>, qos: &Qos<'_>, device: &mut Device) {
+    undefined_profiles(root, qos, &mut device.notices);
+    impossible_sums(qos, &mut device.notices);
+    crossed_thresholds(qos, &mut device.notices);
+    for priority in Priority::all() {
+        let classes = device.ports.iter().filter_map(|port| port.class(priority.into()));
+        if let Some(at) = classes.filter(|class| class.is_lossless()).find_map(|class| class.pauses.origin()) {
+            device.notices.extend(missing_pool(qos, priority, at).into_iter().chain(shared_queue(qos, priority, at)));
+        }
+    }
+    device.assumptions.extend(marking_acl(root));
+}
+
+fn undefined_profiles(root: Place<'_>, qos: &Qos<'_>, notices: &mut Vec<Notice>) {
+    for kind in KINDS.into_iter().filter(|kind| qos.is_undefined(kind)) {
+        let mut guesses = FxHashMap::default();
+        for (port, interface) in root.child("interface").entries() {
+            let named = interface.child("qos").child(kind).child("profile").word();
+            let Some((name, at)) = named.filter(|(name, _)| !qos.is_defined(kind, name)) else { continue };
+            let defined = qos.place.child(kind).entries().map(|(name, _)| name).chain([GLOBAL]);
+            let meant = *guesses.entry(name).or_insert_with(|| closest(name, defined.take(64)));
+            let hint = meant.map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default();
+            let message = text!("No {kind} profile is named {name}, so the switch refuses this line.{hint}");
+            let fix = meant
+                .filter(|meant| is_safe_name(meant) && is_safe_name(port))
+                .map(|meant| Remedy::Commands([format!("nv set interface {port} qos {kind} profile {meant}")].into()));
+            let notice =
+                Notice::new(Rule::UndefinedReference, Scope::Port(port.into()), name, message, at.says("not defined"));
+            notices.push(notice.fixed_by(fix));
+        }
+    }
+}
+
+fn impossible_sums(qos: &Qos<'_>, notices: &mut Vec<Notice>) {
+    let mut check = |cause: Text, what: &str, mut shares: Vec<(u64, Origin)>| {
+        let total: u64 = shares.iter().map(|(share, _)| share).sum();
+        shares.sort_by_key(|(_, at)| std::cmp::Reverse(*at));
+        let mut lines = shares.iter().take(8).map(|(share, at)| at.says(text!("{share}%")));
+        if let Some(last) = lines.next().filter(|_| total > 100) {
+            notices.push(refused(cause, &format!("{what} add up to {total}%"), last).citing(lines));
+        }
+    };
+    let pools = qos.place.child("traffic-pool").entries().filter_map(|(_, pool)| pool.child("memory-percent").number());
+    check("traffic-pool".into(), "the pools' shares of memory", pools.collect());
+    for (name, profile) in qos.place.child("egress-scheduler").entries() {
+        let queues = profile.child("traffic-class").entries().map(|(_, queue)| queue);
+        let weighted = queues.filter(|queue| !matches!(queue.child("mode").word(), Some(("strict", _))));
+        let shares = weighted.filter_map(|queue| queue.child("bw-percent").number()).collect();
+        check(text!("egress-scheduler {name}"), "the queues' shares of bandwidth", shares);
+    }
+}
+
+fn crossed_thresholds(qos: &Qos<'_>, notices: &mut Vec<Notice>) {
+    for (name, profile) in qos.place.child("congestion-control").entries() {
+        for (_, queue) in profile.child("traffic-class").entries() {
+            if let [Some((min, min_at)), Some((max, max_at))] =
+                ["min-threshold", "max-threshold"].map(|field| queue.child(field).number::<u64>())
+                && min > max
+            {
+                let (cause, reason) =
+                    (text!("congestion-control {name}"), "the minimum threshold is above the maximum");
+                notices.push(refused(cause, reason, min_at.says("minimum")).citing([max_at.says("maximum")]));
+            }
+        }
+    }
+}
+
+/// The manual asks for the pool and does not say what happens without it, so this only warns.
+fn missing_pool(qos: &Qos<'_>, priority: Priority, paused: Origin) -> Option<Notice> {
+    let preset = qos.preset.get().filter(|preset| *preset != Preset::Lossless)?;
+    let pools = qos.place.child("traffic-pool");
+    pools.absence.origin()?;
+    if pools.entries().any(|(name, _)| name.ends_with("-lossless"))
+        || qos.place.child("advance-buffer-config").line().is_some()
+    {
+        return None;
+    }
+    let message =
+        "PFC is on, but no buffer memory is set aside for lossless traffic, so RoCE may be dropped despite it.";
+    let share = |pool: &str| format!("nv set qos traffic-pool {pool} memory-percent 50");
+    let fix = match preset {
+        Preset::Factory => pools.line().is_none().then(|| vec![share("default-lossy"), share("default-lossless")]),
+        _ => Some(vec![fix::LOSSLESS.to_owned()]),
+    };
+    let scope = Scope::Class(priority.into());
+    let notice = Notice::new(Rule::ClassNotLossless, scope, "traffic-pool", message, paused.says("no lossless pool"));
+    Some(notice.with_severity(Severity::Warning).fixed_by(fix.map(|fix| Remedy::Commands(fix.into()))))
+}
+
+/// The macro sends every priority but 3 and 6 to queue 0, which is easy to miss when moving RoCE.
+fn shared_queue(qos: &Qos<'_>, priority: Priority, paused: Origin) -> Option<Notice> {
+    let (queue, at) = queue_of(qos, priority).known()?;
+    if priority == Priority::ZERO || !queue_of(qos, Priority::ZERO).is(queue) {
+        return None;
+    }
+    let message = text!(
+        "Switch priority {priority} shares queue {queue} with unmarked traffic, so every pause for RoCE stops that traffic too, and RoCE waits behind it."
+    );
+    let fix = (queue != ROCE_PRIORITY).then(|| Remedy::Commands([fix::map_queue(priority, ROCE_PRIORITY)].into()));
+    let culprit = paused.says(text!("PFC on switch priority {priority}"));
+    let notice = Notice::new(Rule::LosslessClassShared, Scope::Class(priority.into()), "queue", message, culprit);
+    Some(notice.citing([at.says(text!("puts it in queue {queue}"))]).fixed_by(fix))
+}
+
+/// ACLs are not evaluated.
+fn marking_acl(root: Place<'_>) -> Option<Assumption> {
+    let acts = |rule: Place<'_>| rule.child("action").entries().next().is_some();
+    let acting: rustc_hash::FxHashSet<&str> = (root.child("acl").entries())
+        .filter(|(name, acl)| {
+            !name.starts_with("acl-default-") && acl.child("rule").entries().any(|(_, rule)| acts(rule))
+        })
+        .map(|(name, _)| name)
+        .collect();
+    let data = root.child("interface").entries().filter(|(name, _)| !matches!(*name, "eth0" | "lo"));
+    let (name, _) = data.flat_map(|(_, port)| port.child("acl").entries()).find(|(name, _)| acting.contains(name))?;
+    let message = text!("ACL {name} remarks or polices traffic, and is assumed to leave RoCE alone");
+    Some(Assumption { topic: Topic::Classification, message, collect: "nv show acl".into() })
+}
+
+pub fn discards(device: &Device, Discards { port, count, at }: Discards) -> Option<Notice> {
+    let pfc = device.ports.iter().find(|found| found.name == port)?.pfc.origin_if(Pfc::On)?;
+    let message = "The port has dropped RoCE packets for lack of buffer, which PFC should prevent. The count runs from when it was last cleared.";
+    let notice = Notice::new(
+        Rule::CounterEvidence,
+        Scope::RocePort(port),
+        "discards",
+        message,
+        at.says(text!("{count} so far")),
+    );
+    Some(notice.citing([pfc.says("PFC on")]))
+}

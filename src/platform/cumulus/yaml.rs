@@ -1,0 +1,119 @@
+//! YAML as a tree whose nodes know their lines. Every scalar stays text.
+
+use rustc_hash::FxHashMap;
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
+
+use crate::error::{Error, Result};
+use crate::model::Text;
+use crate::platform::tree::Node;
+
+const MAX_DEPTH: usize = 64;
+/// The most that anchors and aliases may copy, counting each node and each 64 bytes of text as one.
+const MOST_COPIED: usize = 250_000;
+
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    path: Text,
+    first_line: u32,
+    anchors: FxHashMap<usize, Node<'a>>,
+    copied: usize,
+}
+
+/// One node for each document in `text`, which starts on `first_line`.
+pub fn parse(text: &str, path: Text, first_line: u32) -> Result<Vec<Node<'_>>> {
+    let parser = Parser::new_from_str(text);
+    let mut reader = Reader { parser, path, first_line, anchors: FxHashMap::default(), copied: 0 };
+    let mut documents = Vec::new();
+    loop {
+        match reader.event()? {
+            (Event::StreamEnd, _) => return Ok(documents),
+            (event, at) => documents.extend(reader.node(event, at, 0)?),
+        }
+    }
+}
+
+/// Its weight as [`MOST_COPIED`] counts it, and its depth.
+fn measure(node: &Node<'_>) -> (usize, usize) {
+    let own = 1 + (node.key.len() + node.value.as_ref().map_or(0, |value| value.len())) / 64;
+    node.children.iter().map(measure).fold((own, 0), |all, child| (all.0 + child.0, all.1.max(child.1 + 1)))
+}
+
+impl<'a> Reader<'a> {
+    fn line(&self, at: Marker) -> u32 {
+        self.first_line.saturating_add(u32::try_from(at.line().saturating_sub(1)).unwrap_or(u32::MAX))
+    }
+
+    fn refuse(&self, at: Marker, reason: &str) -> Error {
+        Error::new(format!("{}:{}:{}: the YAML cannot be read: {reason}", self.path, self.line(at), at.col() + 1))
+    }
+
+    fn too_deep(&self, at: Marker) -> Error {
+        self.refuse(at, &format!("it is nested deeper than the limit of {MAX_DEPTH} levels"))
+    }
+
+    fn event(&mut self) -> Result<(Event<'a>, Marker)> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => Ok((event, span.start)),
+            // The scanner looks ahead, so it may reach its own limit on brackets first.
+            Some(Err(error)) if error.info().contains("recursion limit") => Err(self.too_deep(*error.marker())),
+            Some(Err(error)) => Err(self.refuse(*error.marker(), error.info())),
+            None => Ok((Event::StreamEnd, Marker::default())),
+        }
+    }
+
+    /// The node that an event starts, if it starts one.
+    fn node(&mut self, event: Event<'a>, at: Marker, depth: usize) -> Result<Option<Node<'a>>> {
+        let mut node = Node { line: self.line(at), ..Node::default() };
+        let anchor = match event {
+            Event::Alias(anchor) => return self.alias(anchor, at, depth).map(Some),
+            Event::Scalar(text, style, anchor, _) => {
+                let is_null = style == ScalarStyle::Plain && matches!(&*text, "" | "~" | "null");
+                node.value = Some(text).filter(|_| !is_null);
+                anchor
+            }
+            Event::SequenceStart(..) | Event::MappingStart(..) if depth >= MAX_DEPTH => return Err(self.too_deep(at)),
+            Event::SequenceStart(anchor, _) => {
+                while let Some(item) = self.child(depth)? {
+                    node.children.push(item);
+                }
+                anchor
+            }
+            Event::MappingStart(anchor, _) => {
+                while let Some(key) = self.child(depth)? {
+                    let value = self.child(depth)?.unwrap_or_default();
+                    node.children.push(Node { key: key.value.unwrap_or_default(), line: key.line, ..value });
+                }
+                anchor
+            }
+            _ => return Ok(None),
+        };
+        if anchor != 0 {
+            self.count(measure(&node).0, at)?;
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(Some(node))
+    }
+
+    /// `None` at the end of a collection.
+    fn child(&mut self, depth: usize) -> Result<Option<Node<'a>>> {
+        let (event, at) = self.event()?;
+        self.node(event, at, depth + 1)
+    }
+
+    fn alias(&mut self, anchor: usize, at: Marker, depth: usize) -> Result<Node<'a>> {
+        let original = self.anchors.get(&anchor).ok_or_else(|| self.refuse(at, "an alias refers to itself"))?;
+        let ((weight, height), copy) = (measure(original), original.clone());
+        if depth + height > MAX_DEPTH {
+            return Err(self.too_deep(at));
+        }
+        self.count(weight, at).map(|()| copy)
+    }
+
+    fn count(&mut self, weight: usize, at: Marker) -> Result<()> {
+        self.copied += weight;
+        match self.copied > MOST_COPIED {
+            true => Err(self.refuse(at, "its aliases expand to more than the limit of 250,000 values")),
+            false => Ok(()),
+        }
+    }
+}
