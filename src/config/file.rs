@@ -7,10 +7,13 @@ use globset::{GlobBuilder, GlobSetBuilder};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::value::{Domain, Scalar};
 use super::*;
 use crate::error::{Error, Result};
-use crate::input::{Document, MAX_FILE_BYTES, Source, decode};
+use crate::input::{Document, Source, decode};
 use crate::model::{NamedEnd, SETTINGS};
+
+pub const LONGEST_CABLE_M: f64 = 1_000_000.0;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,7 +50,7 @@ struct IntentTable {
 struct LinkTable {
     a: Spanned<String>,
     b: Spanned<String>,
-    cable_m: Option<f64>,
+    cable_m: Option<Spanned<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -86,39 +89,17 @@ struct RequireTable {
     setting: Spanned<String>,
     device: Option<Spanned<String>>,
     port: Option<Spanned<String>>,
-    min: Option<u64>,
-    max: Option<u64>,
-    equals: Option<Scalar>,
+    min: Option<Spanned<u64>>,
+    max: Option<Spanned<u64>>,
+    equals: Option<Spanned<Scalar>>,
     #[serde(default)]
-    one_of: Vec<Scalar>,
+    one_of: Vec<Spanned<Scalar>>,
     reason: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a number, a string or a list of numbers")]
-enum Scalar {
-    Number(u64),
-    Word(String),
-    Flag(bool),
-    List(Vec<u64>),
-}
-
-impl Scalar {
-    fn value(&self) -> Value {
-        match self {
-            Self::Number(number) => Value::Number(*number),
-            Self::Word(word) => Value::of(word),
-            Self::Flag(on) => Value::of(if *on { "on" } else { "off" }),
-            Self::List(numbers) => {
-                Value::of(numbers.iter().filter_map(|number| Dscp::new(*number)).collect::<crate::model::DscpSet>())
-            }
-        }
-    }
 }
 
 impl Config {
     pub fn read(source: &Source) -> Result<Self> {
-        let bytes = source.read(MAX_FILE_BYTES)?;
+        let bytes = source.read_whole()?;
         let text = Document::clean(decode(&bytes).ok_or_else(|| Error::in_file(source.path, "is not text"))?);
         Document::new(source.path, &text).check_limits()?;
         let reader =
@@ -165,8 +146,9 @@ impl Reader<'_> {
     fn config(&self, file: File) -> Result<Config> {
         let mut exclude = GlobSetBuilder::new();
         for pattern in &file.exclude {
-            let glob = pattern.get_ref().trim_start_matches("./").trim_matches('/');
-            exclude.add(GlobBuilder::new(glob).build().map_err(|cause| self.error(pattern.span(), cause))?);
+            let with_slashes = pattern.get_ref().replace('\\', "/");
+            let glob = with_slashes.trim_start_matches("./").trim_matches('/');
+            exclude.add(GlobBuilder::new(glob).build().map_err(|cause| self.error(pattern.span(), cause.kind()))?);
         }
         let level = |level: Level| match level {
             Level::Error => Some(Severity::Error),
@@ -201,7 +183,7 @@ impl Reader<'_> {
         range: &str,
     ) -> Result<Fact<T>> {
         let Some(given) = given else { return Ok(Fact::Unknown) };
-        let value = make(&given.get_ref().value().to_string()).ok_or_else(|| self.error(given.span(), range))?;
+        let value = make(&given.get_ref().to_string()).ok_or_else(|| self.error(given.span(), range))?;
         Ok(Fact::Known(value, self.origin(given.span())))
     }
 
@@ -230,15 +212,19 @@ impl Reader<'_> {
                 .ok_or_else(|| self.error(end.span(), "a link's end is written \"device:port\""))?;
             Ok(NamedEnd { device: device.into(), port: port.into() })
         };
-        Ok(Cable {
-            ends: [end(&table.a)?, end(&table.b)?],
-            metres: table.cable_m.map(|metres| metres.ceil() as u32),
-            at: self.origin(table.a.span()),
-        })
+        let metres = |length: &Spanned<f64>| match *length.get_ref() {
+            metres @ 0.0..=LONGEST_CABLE_M => Ok(metres.ceil() as u32),
+            _ => Err(self.error(length.span(), format_args!("a cable's length is 0 to {LONGEST_CABLE_M} metres"))),
+        };
+        let ends = [end(&table.a)?, end(&table.b)?];
+        if table.a.get_ref().eq_ignore_ascii_case(table.b.get_ref()) {
+            return Err(self.error(table.b.span(), "both ends of the link are the same port"));
+        }
+        Ok(Cable { ends, metres: table.cable_m.as_ref().map(metres).transpose()?, at: self.origin(table.a.span()) })
     }
 
     fn pattern(&self, pattern: &Spanned<String>) -> Result<Pattern> {
-        Pattern::new(pattern.get_ref()).map_err(|cause| self.error(pattern.span(), cause))
+        Pattern::new(pattern.get_ref()).map_err(|cause| self.error(pattern.span(), cause.kind()))
     }
 
     fn filter(&self, device: &Option<Spanned<String>>, port: &Option<Spanned<String>>) -> Result<Filter> {
@@ -287,20 +273,24 @@ impl Reader<'_> {
                 .with_help("`rocelint show` prints the settings' names");
             return Err(error.suggesting(setting, SETTINGS.iter().map(|known| known.name)));
         }
-        let one_of: Vec<Value> = table.equals.iter().chain(&table.one_of).map(Scalar::value).collect();
+        let domain = Domain::of(setting);
+        let impossible = |span| self.error(span, format_args!("`{setting}` is {domain}"));
+        let value = |given: &Spanned<Scalar>| domain.value(given.get_ref()).ok_or_else(|| impossible(given.span()));
+        let one_of: Vec<Value> = table.equals.iter().chain(&table.one_of).map(value).collect::<Result<_>>()?;
+        let [min, max] = [&table.min, &table.max].map(|bound| bound.as_ref().map(|bound| *bound.get_ref()));
+        if let Some(bound) = table.min.as_ref().or(table.max.as_ref()) {
+            if !domain.reaches(min.unwrap_or(0)) {
+                return Err(impossible(bound.span()));
+            }
+            if min.zip(max).is_some_and(|(min, max)| min > max) {
+                return Err(self.error(bound.span(), "`min` is above `max`, so nothing can meet this"));
+            }
+        }
         if one_of.is_empty() && table.min.is_none() && table.max.is_none() {
             return Err(self.error(span, "a [[require]] needs `min`, `max`, `equals` or `one-of`"));
         }
         let filter = self.filter(&table.device, &table.port)?;
         let reason = table.reason.as_deref().map(Text::new);
-        Ok(Requirement {
-            at: self.origin(span),
-            filter,
-            setting: setting.as_str().into(),
-            min: table.min,
-            max: table.max,
-            one_of,
-            reason,
-        })
+        Ok(Requirement { at: self.origin(span), filter, setting: setting.as_str().into(), min, max, one_of, reason })
     }
 }

@@ -3,6 +3,7 @@
 mod file;
 mod pattern;
 mod schema;
+mod value;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

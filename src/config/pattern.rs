@@ -1,18 +1,20 @@
 //! A name with `*` and `?` wildcards, matched without regard to case.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::model::{Text, port_key, short_name};
 
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub text: Text,
-    glob: GlobMatcher,
+    glob: GlobSet,
 }
 
 impl Pattern {
     pub fn new(text: &str) -> Result<Self, globset::Error> {
-        Ok(Self { text: text.into(), glob: GlobBuilder::new(text).case_insensitive(true).build()?.compile_matcher() })
+        let glob = GlobBuilder::new(text).case_insensitive(true).build()?;
+        // A set reports a pattern that is too complex to compile, where a single matcher panics.
+        Ok(Self { text: text.into(), glob: GlobSetBuilder::new().add(glob).build()? })
     }
 
     /// A domain suffix on the pattern does not matter.

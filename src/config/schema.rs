@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::file::LONGEST_CABLE_M;
 use crate::model::SETTINGS;
 use crate::rules::Rule;
 
@@ -44,7 +45,7 @@ fn intent() -> Value {
 
 fn link() -> Value {
     let end = json!({"description": "device:port", "type": "string", "pattern": "^[^:]+:.+$"});
-    let length = json!({"description": "The cable's length in metres.", "type": "number", "minimum": 0});
+    let length = json!({"description": "The cable's length in metres.", "type": "number", "minimum": 0, "maximum": LONGEST_CABLE_M});
     table(&["a", "b"], json!({"a": end, "b": end, "cable-m": length}))
 }
 

@@ -1,81 +1,67 @@
 //! Removes what terminals, pagers and web pages add to text. Line numbers are kept.
 
 use std::borrow::Cow;
-use std::iter::Peekable;
-use std::str::Chars;
 
-const PAGER_PROMPTS: [&str; 3] = [" --More-- ", "--More--", "<--- More --->"];
+use memchr::memmem;
+
+use super::margin;
+use super::screen::as_displayed;
+
+const PAGER_PROMPTS: [&str; 5] = ["--More--", "--more--", "-- More --", "<--- More --->", "---- More ----"];
+
+fn is_odd(byte: u8) -> bool {
+    (byte < b' ' && !matches!(byte, b'\n' | b'\t')) | (byte > b'~') | (byte == b'^')
+}
 
 pub fn clean(text: Cow<'_, str>) -> Cow<'_, str> {
-    let is_odd = |byte: u8| (byte < b' ' && !matches!(byte, b'\n' | b'\t')) | (byte > b'~');
-    let has_odd_bytes =
-        text.as_bytes().chunks(256).any(|chunk| chunk.iter().fold(false, |odd, byte| odd | is_odd(*byte)));
-    if !has_odd_bytes && memchr::memmem::find(text.as_bytes(), b"More").is_none() {
+    let text = without_residue(text);
+    let Some(margin) = margin::find(&text) else { return text };
+    text.split('\n').map(|line| margin(line).unwrap_or(line)).collect::<Vec<_>>().join("\n").into()
+}
+
+fn without_residue(text: Cow<'_, str>) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    let has_odd_bytes = bytes.chunks(256).any(|chunk| chunk.iter().fold(false, |odd, byte| odd | is_odd(*byte)));
+    if !has_odd_bytes && ["More", "-more-"].iter().all(|pager| memmem::find(bytes, pager.as_bytes()).is_none()) {
         return text;
     }
-    let line_end = if text.contains('\n') { '\n' } else { '\r' };
+    // An editor may have added a last line feed to a file whose lines end otherwise.
+    let inner = text.trim_ascii_end();
+    let line_end = ['\n', '\r', '\u{2028}'].into_iter().find(|end| inner.contains(*end));
+    let line_end = line_end.filter(|end| *end != '\r' || !inner.contains('\u{1b}') || !text.contains('\n'));
+    let line_end = line_end.unwrap_or(if text.contains('\n') { '\n' } else { '\r' });
     let mut cleaned = String::with_capacity(text.len());
     for (index, line) in text.split(line_end).enumerate() {
         if index > 0 {
             cleaned.push('\n');
         }
         let line = line.trim_end_matches('\r');
-        let plain = if line.bytes().any(is_odd) { Cow::Owned(as_displayed(line)) } else { Cow::Borrowed(line) };
-        match PAGER_PROMPTS.iter().find_map(|prompt| plain.strip_prefix(prompt)) {
-            Some(rest) => cleaned.push_str(rest),
-            None => cleaned.push_str(&plain),
-        }
+        let plain =
+            if line.bytes().any(is_odd) { as_displayed(&from_carets(line)).into() } else { Cow::Borrowed(line) };
+        cleaned.push_str(after_pager(&plain).unwrap_or(&plain));
     }
     cleaned.into()
 }
 
-/// What a terminal would leave on the screen, in plain characters.
-fn as_displayed(line: &str) -> String {
-    let mut shown = String::with_capacity(line.len());
-    let mut characters = line.chars().peekable();
-    let mut returned = false;
-    while let Some(character) = characters.next() {
-        match character {
-            '\u{1b}' => skip_escape(&mut characters),
-            '\r' => returned = true,
-            '\u{8}' => drop(shown.pop()),
-            '\0' | '\u{7}' | '\u{c}' | '\u{1a}' | '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}' => {}
-            _ => {
-                if std::mem::take(&mut returned) {
-                    shown.clear();
-                }
-                push_plain(&mut shown, character, &characters);
-            }
-        }
+/// Text copied out of `vi`, `less` or `cat -v` spells its control characters.
+fn from_carets(line: &str) -> Cow<'_, str> {
+    let line = line.trim_end_matches("^M");
+    if !line.contains("^[") && !line.contains("^H^H") {
+        return line.into();
     }
-    shown
+    let controls = [("^[[", "\u{1b}["), ("^[]", "\u{1b}]"), ("^G", "\u{7}"), ("^H", "\u{8}"), ("^M", "\r")];
+    // `^[` is also how a regular expression starts.
+    let is_spelt = ["^[[", "^[]", "^H^H"].iter().any(|mark| line.contains(mark)) && !line.contains("^[[:");
+    controls.iter().filter(|_| is_spelt).fold(line.into(), |line, (spelt, control)| line.replace(spelt, control).into())
 }
 
-fn push_plain(shown: &mut String, character: char, rest: &Peekable<Chars<'_>>) {
-    match character {
-        '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => shown.push(' '),
-        '‘' | '’' => shown.push('\''),
-        '“' | '”' => shown.push('"'),
-        '…' => shown.push_str("..."),
-        // Blog software turns the `--` of a long option into one dash.
-        '–' | '—' if shown.ends_with(' ') && rest.clone().take(3).filter(char::is_ascii_alphabetic).count() == 3 => {
-            shown.push_str("--")
-        }
-        '\u{2010}'..='\u{2015}' | '\u{2212}' => shown.push('-'),
-        other => shown.push(other),
-    }
-}
-
-fn skip_escape(characters: &mut Peekable<Chars<'_>>) {
-    match characters.next() {
-        Some('[') => drop(characters.find(|last| ('@'..='~').contains(last))),
-        Some(']' | 'P' | 'k') => {
-            let terminator = characters.find(|last| matches!(last, '\u{7}' | '\u{1b}'));
-            characters.next_if(|next| terminator == Some('\u{1b}') && *next == '\\');
-        }
-        Some('(' | ')') => drop(characters.next()),
-        _ => {}
-    }
+fn after_pager(line: &str) -> Option<&str> {
+    let padded = line.strip_prefix(' ');
+    let rest = PAGER_PROMPTS.iter().find_map(|prompt| padded.unwrap_or(line).strip_prefix(prompt))?;
+    let after_share =
+        rest.strip_prefix('(').and_then(|rest| rest.trim_start_matches(char::is_numeric).strip_prefix("%)"));
+    let rest = after_share.unwrap_or(rest);
+    Some(padded.and(rest.strip_prefix(' ')).unwrap_or(rest))
 }
 
 #[cfg(test)]
@@ -90,6 +76,10 @@ mod tests {
             " --More-- \u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}  mtu 9216\n",
             "\u{1b}[7m--More--\u{1b}[27m\r\u{1b}[K  mtu 9216\n",
             "--More--  mtu 9216\n",
+            "--More--(45%)  mtu 9216\n",
+            "-- More --  mtu 9216\n",
+            "^[[7m--More--^[[27m^M^[[K  mtu 9216^M\n",
+            "\u{200e}  mtu 9216\n",
             "\u{a0}\u{a0}mtu\u{a0}9216\r",
         ] {
             assert_eq!(clean(messy.into()), "  mtu 9216\n", "{messy:?}");

@@ -10,19 +10,32 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
     let zeros_at = |parity: usize| sample.iter().skip(parity).step_by(2).filter(|byte| **byte == 0).count();
     match bytes {
+        // PowerShell's `Add-Content` appends 8-bit text to a UTF-16 file. Cleaning drops the NULs.
+        [0xff, 0xfe, rest @ ..] if has_eight_bit_lines(rest) => Some(eight_bit(rest)),
         [0xff, 0xfe, rest @ ..] => Some(utf16(rest, u16::from_le_bytes).into()),
         [0xfe, 0xff, rest @ ..] => Some(utf16(rest, u16::from_be_bytes).into()),
         _ if memchr::memchr(0, sample).is_none() => Some(eight_bit(bytes)),
         _ if zeros_at(0) == 0 && zeros_at(1) * 3 > sample.len() => Some(utf16(bytes, u16::from_le_bytes).into()),
         _ if zeros_at(1) == 0 && zeros_at(0) * 3 > sample.len() => Some(utf16(bytes, u16::from_be_bytes).into()),
-        // Serial consoles and telnet pad their text with a few NULs.
+        // Serial consoles pad their text with NULs, and PowerShell's `>>` appends UTF-16 to 8-bit text.
         _ if is_mostly_text(sample) => Some(eight_bit(bytes)),
         _ => None,
     }
 }
 
+fn is_text(byte: &u8) -> bool {
+    byte.is_ascii_graphic() || byte.is_ascii_whitespace() || *byte == 0x1b
+}
+
 fn is_mostly_text(sample: &[u8]) -> bool {
-    sample.iter().filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count() * 10 >= sample.len() * 9
+    let text = sample.iter().filter(|byte| is_text(byte)).count();
+    let zeros = memchr::memchr_iter(0, sample).count();
+    text >= zeros && text * 10 >= (sample.len() - zeros) * 9
+}
+
+/// In UTF-16 a run of plain bytes is CJK text, which has no line feeds in it.
+fn has_eight_bit_lines(bytes: &[u8]) -> bool {
+    bytes.split(|byte| !is_text(byte)).any(|run| run.len() >= 32 && run.contains(&b'\n'))
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
@@ -69,6 +82,15 @@ mod tests {
         ];
         for bytes in encoded {
             assert_eq!(decode(&bytes).as_deref(), Some(text));
+        }
+    }
+
+    #[test]
+    fn text_appended_in_another_encoding_is_read() {
+        let half = "Get-NetAdapterQos -Name SMB1, SMB2\n";
+        let wide: Vec<u8> = half.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [[half.as_bytes(), &wide].concat(), [b"\xff\xfe", &wide[..], half.as_bytes()].concat()] {
+            assert_eq!(decode(&bytes).map(crate::input::Document::clean).as_deref(), Some(&*half.repeat(2)));
         }
     }
 

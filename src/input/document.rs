@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 use crate::model::{Origin, Text};
 
 const MAX_LINE_BYTES: usize = 64 * 1024;
+/// Bounds the memory that a file of very short lines takes.
+const MAX_LINES: usize = 3_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line<'a> {
@@ -40,8 +42,11 @@ pub struct Document<'a> {
     pub text: &'a str,
     lines: Vec<Line<'a>>,
     sections: Vec<(Option<Command<'a>>, Range<usize>)>,
-    overlong_line: Option<u32>,
+    /// The first line that is beyond a limit, and the limit.
+    excess: Option<(u32, &'static str)>,
     conflict_marker: Option<u32>,
+    /// The devices whose collected output has a header and no last line.
+    cut_captures: Vec<Text>,
 }
 
 impl<'a> Document<'a> {
@@ -56,13 +61,18 @@ impl<'a> Document<'a> {
             text,
             lines: Vec::with_capacity(text.len() / 24),
             sections: vec![(None, 0..0)],
-            overlong_line: None,
+            excess: None,
             conflict_marker: None,
+            cut_captures: Vec::new(),
         };
         let mut start = 0;
         for (end, number) in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).zip(1..) {
             document.push(number, &text[start..end]);
             start = end + 1;
+            if document.lines.len() + document.sections.len() > MAX_LINES {
+                document.excess.get_or_insert((number, "the file has more than the limit of 3 million lines"));
+                break;
+            }
         }
         document
     }
@@ -74,10 +84,13 @@ impl<'a> Document<'a> {
             return;
         }
         if raw.len() > MAX_LINE_BYTES {
-            self.overlong_line.get_or_insert(number);
+            // Compact JSON is one line of any length, which its readers take from `text`.
+            if !text.starts_with(['{', '[']) {
+                self.excess.get_or_insert((number, "the line is longer than the limit of 64 KiB"));
+            }
             return;
         }
-        if raw.starts_with("<<<<<<< ") || raw.starts_with(">>>>>>> ") || matches!(raw, "<<<<<<<" | ">>>>>>>") {
+        if is_conflict_marker(raw) {
             self.conflict_marker.get_or_insert(number);
         }
         let line = Line { number, indent: (raw.len() - unindented.len()) as u32, text };
@@ -85,6 +98,11 @@ impl<'a> Document<'a> {
         if text.starts_with("```") || text == "~~~" {
             self.sections.push((None, next..next));
         } else if let Some((prompt, command)) = prompt::split(text) {
+            if text.starts_with(prompt::CAPTURE_HEADER) {
+                self.cut_captures.push(prompt.device.unwrap_or_default());
+            } else if text == prompt::CAPTURE_END {
+                self.cut_captures.pop();
+            }
             self.sections.push((Some((prompt, Line { text: command, ..line })), next..next));
         } else if let Some((_, body)) = self.sections.last_mut() {
             self.lines.push(line);
@@ -102,7 +120,7 @@ impl<'a> Document<'a> {
             while ranges.next_if(|range| *range.end() < line.number).is_some() {}
             !ranges.peek().is_some_and(|range| range.contains(&line.number))
         };
-        let mut rest = Self { lines: Vec::new(), sections: Vec::new(), ..*self };
+        let mut rest = Self { lines: Vec::new(), sections: Vec::new(), cut_captures: Vec::new(), ..*self };
         for (prompt, body) in &self.sections {
             let prompt = prompt.filter(|(_, line)| is_kept(line));
             let start = rest.lines.len();
@@ -121,6 +139,11 @@ impl<'a> Document<'a> {
         self.sections.iter().map(|(prompt, body)| Section { prompt: *prompt, body: &self.lines[body.clone()] })
     }
 
+    /// Whether a collector started on this device and did not finish.
+    pub fn is_cut_short(&self, device: Option<Text>) -> bool {
+        self.cut_captures.contains(&device.unwrap_or_default())
+    }
+
     /// Cites a line, of which `understood` may be shown.
     pub fn origin(&self, line: &Line<'_>, understood: &str) -> Origin {
         Origin::new(self.path, line.number, Text::new(understood))
@@ -136,9 +159,12 @@ impl<'a> Document<'a> {
             let error = Error::on_line(self.path, line, "merge-conflict marker: the file holds two versions at once");
             return Err(error.with_help("finish the merge, then run rocelint again"));
         }
-        match self.overlong_line {
-            Some(line) => Err(Error::on_line(self.path, line, "the line is longer than the limit of 64 KiB")),
-            None => Ok(()),
-        }
+        self.excess.map_or(Ok(()), |(line, limit)| Err(Error::on_line(self.path, line, limit)))
     }
+}
+
+/// A script's `>>>>>>> heading <<<<<<<` is none.
+fn is_conflict_marker(line: &str) -> bool {
+    let label = line.strip_prefix("<<<<<<<").or_else(|| line.strip_prefix(">>>>>>>"));
+    label.is_some_and(|label| label.is_empty() || label.starts_with(' ') && !label.trim_end().ends_with(['<', '>']))
 }

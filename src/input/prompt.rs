@@ -1,5 +1,6 @@
 //! Recognises a prompt and the command typed at it.
 
+use super::margin::after_timestamp;
 use crate::model::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +20,8 @@ pub struct Prompt {
 }
 
 /// The line that a collector prints before each device's output.
-const CAPTURE_HEADER: &str = "# rocelint-capture 1 ";
+pub const CAPTURE_HEADER: &str = "# rocelint-capture 1 ";
+pub const CAPTURE_END: &str = "# end of capture";
 
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
@@ -37,20 +39,23 @@ fn prompt<'a>(shell: Shell, device: Option<&str>, command: &'a str) -> Option<(P
 
 /// Takes a line without its indentation.
 pub fn split(line: &str) -> Option<(Prompt, &str)> {
+    let mut line = line;
+    // The time, or the names of Python environments, in front of the prompt.
+    while let [b'(' | b'[' | b'0'..=b'9', ..] = line.as_bytes() {
+        let environment = line.strip_prefix('(').and_then(|rest| Some(rest.split_once(") ")?.1));
+        let Some(rest) = environment.or_else(|| after_timestamp(line)) else { break };
+        line = rest;
+    }
     match line.as_bytes() {
         [b'$'] | [b'$' | b'+', b' ', ..] => return prompt(Shell::Posix, None, &line[1..]),
         [b'#', ..] => return hash(line),
         [b'[', ..] => return bracketed(&line[1..]),
-        // A Python or conda environment's name in front of the prompt.
-        [b'(', ..] => {
-            return line.split_once(") ").filter(|(_, rest)| !rest.starts_with('(')).and_then(|(_, rest)| split(rest));
-        }
         _ => {}
     }
     let (first, rest) = name(line);
     match rest.as_bytes().first().filter(|_| !first.is_empty())? {
-        b'@' => {
-            let (host, rest) = name(&rest[1..]);
+        b'@' | b'\\' => {
+            let (host, rest) = host(rest)?;
             prompt(Shell::Posix, Some(host), after_directory(rest).filter(|_| !host.is_empty())?)
         }
         b'#' | b'$' if first.starts_with("sh-") || first.starts_with("bash-") => prompt(Shell::Posix, None, &rest[1..]),
@@ -77,9 +82,16 @@ fn hash(line: &str) -> Option<(Prompt, &str)> {
     prompt(Shell::Hash, None, line.strip_prefix("# ")?)
 }
 
+/// The host's name and what follows it, from the rest of `user@host`, `user@domain@host` or `DOMAIN\user@host`.
+fn host(rest: &str) -> Option<(&str, &str)> {
+    let rest = rest.strip_prefix('\\').map_or(rest, |user| name(user).1);
+    let first = name(rest.strip_prefix('@')?);
+    Some(first.1.strip_prefix('@').map_or(first, name))
+}
+
 /// The rest of `[user@host dir]# command`.
 fn bracketed(line: &str) -> Option<(Prompt, &str)> {
-    let (host, rest) = name(name(line).1.strip_prefix('@')?);
+    let (host, rest) = host(name(line).1)?;
     prompt(Shell::Posix, Some(host), rest.split_once(']')?.1.trim_start().strip_prefix(['#', '$', '%'])?)
 }
 
@@ -103,6 +115,9 @@ mod tests {
             ("[root@gpu1 ~]# ip a", Some("gpu1"), "ip a"),
             ("[root@localhost ~]# ip a", None, "ip a"),
             ("gpu1:~ # ip a", Some("gpu1"), "ip a"),
+            ("(base) (venv) me@corp.example@gpu1:~$ ip a", Some("gpu1"), "ip a"),
+            ("[CORP\\me@gpu1 ~]$ ip a", Some("gpu1"), "ip a"),
+            ("[08:30:52] root@gpu1:~# ip a", Some("gpu1"), "ip a"),
             ("gpu1$ ip a", Some("gpu1"), "ip a"),
             ("sh-5.1# ip a", None, "ip a"),
             ("$ ip a", None, "ip a"),

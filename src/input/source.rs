@@ -47,6 +47,18 @@ impl Source {
         Ok(Self { path: "stdin".into(), location, content: Some(bytes.into()), requested: true, stored_at: None })
     }
 
+    /// Refuses a file that is larger than the limit.
+    pub fn read_whole(&self) -> Result<Cow<'_, [u8]>> {
+        self.within_limit(self.read(MAX_FILE_BYTES + 1)?)
+    }
+
+    pub fn within_limit<'b>(&self, bytes: Cow<'b, [u8]>) -> Result<Cow<'b, [u8]>> {
+        if bytes.len() > MAX_FILE_BYTES {
+            return Err(Error::in_file(self.path, "the file is larger than the limit of 64 MiB"));
+        }
+        Ok(bytes)
+    }
+
     /// At most `limit` bytes from the start.
     pub fn read(&self, limit: usize) -> Result<Cow<'_, [u8]>> {
         if let Some(content) = &self.content {

@@ -29,6 +29,8 @@ impl Listing {
             _ if name == CONFIG_NAME => return self.configs.push(source),
             Some("md" | "markdown" | "rst") => "a document",
             Some("j2" | "jinja" | "jinja2") => "a template",
+            Some("orig" | "rej") => "left by a merge or a patch",
+            _ if name.ends_with('~') => "an editor's backup",
             _ => return self.sources.push(source),
         };
         self.skipped.push(Skipped { path: source.path, reason: reason.into() });

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{FileName, Fragment, cabling, foreign, linux, nxos};
+use super::{FileName, Fragment, cabling, foreign, linux, lookalike, nxos};
 use crate::error::Result;
 use crate::input::{Document, Shell};
 use crate::model::{Cable, Platform, Text};
@@ -14,6 +14,8 @@ pub struct Contents {
     pub cables: Vec<Cable>,
     /// The platform and device name of a config that cannot be read.
     pub unsupported: Option<(&'static str, Option<Text>)>,
+    /// What the file is, where it only looks like input.
+    pub lookalike: Option<&'static str>,
 }
 
 impl Contents {
@@ -45,11 +47,14 @@ const CLAIMANTS: &[Claimant] = &[
 ];
 
 pub fn read(document: &Document<'_>, declared: Declared<'_>) -> Result<Contents> {
+    if let lookalike @ Some(_) = lookalike::kind(document) {
+        return Ok(Contents { lookalike, ..Contents::default() });
+    }
     if let Some(cables) = cabling::read(document)? {
         return Ok(Contents { cables, ..Contents::default() });
     }
     let mut claimed = Vec::new();
-    let mut rest = None;
+    let mut rest = lookalike::without_own_output(document);
     for claimant in CLAIMANTS {
         let document = rest.as_ref().unwrap_or(document);
         if let Some(claim) = claimant(document, declared)? {
@@ -59,6 +64,7 @@ pub fn read(document: &Document<'_>, declared: Declared<'_>) -> Result<Contents>
     }
     let mut contents = read_unclaimed(rest.as_ref().unwrap_or(document), declared);
     contents.fragments.splice(..0, claimed);
+    contents.fragments.iter_mut().for_each(|fragment| fragment.is_cut_short |= document.is_cut_short(fragment.name));
     Ok(contents)
 }
 
@@ -74,8 +80,8 @@ fn read_unclaimed(document: &Document<'_>, declared: Declared<'_>) -> Contents {
     let switches = scripts.into_iter().filter(|_| unsupported.is_none()).map(Fragment::from);
     Contents {
         fragments: switches.chain(captures.into_iter().map(Fragment::from)).collect(),
-        cables: Vec::new(),
         unsupported,
+        ..Contents::default()
     }
 }
 

@@ -25,13 +25,15 @@ pub struct Fragment {
     pub kind: FragmentKind,
     /// What a switch sees on its ports. A device gets those of all its fragments.
     pub neighbours: Vec<Neighbour>,
+    /// From a collector's output that lacks its last line.
+    pub is_cut_short: bool,
     /// The platform's own record of the text.
     record: Arc<dyn Any + Send + Sync>,
 }
 
 impl Fragment {
     pub fn new(platform: Platform, kind: FragmentKind, at: Origin, record: impl Any + Send + Sync) -> Self {
-        Self { name: None, platform, at, kind, neighbours: Vec::new(), record: Arc::new(record) }
+        Self { name: None, platform, at, kind, neighbours: Vec::new(), is_cut_short: false, record: Arc::new(record) }
     }
 
     pub fn named(self, name: Option<Text>) -> Self {

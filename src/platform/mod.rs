@@ -9,6 +9,7 @@ mod file_name;
 mod foreign;
 mod fragment;
 mod linux;
+mod lookalike;
 mod modal;
 mod nxos;
 mod syntax;
@@ -21,7 +22,7 @@ pub use file_name::FileName;
 pub use fragment::{Fragment, FragmentKind, Parts};
 
 use crate::error::Result;
-use crate::model::{Device, Platform, Port, Remedy, natural_order};
+use crate::model::{Assumption, Device, Platform, Port, Remedy, Topic, natural_order, text};
 
 pub fn dialect(platform: Platform) -> &'static dyn Dialect {
     match platform {
@@ -45,6 +46,11 @@ pub fn build(parts: &Parts<'_>) -> Result<Option<Device>> {
     device.files.dedup();
     device.neighbours = all().flat_map(|fragment| fragment.neighbours.iter().copied()).collect();
     dialect(main.platform).build(&mut device, parts)?;
+    device.assumptions.extend(all().find(|fragment| fragment.is_cut_short).map(|fragment| Assumption {
+        topic: Topic::Attachment,
+        message: "the capture stops before its `# end of capture` line, so it is cut short".into(),
+        collect: text!("rocelint collect {}", format!("{:?}", fragment.platform).to_lowercase()),
+    }));
     device.ports.sort_by(|left, right| natural_order(&left.name, &right.name));
     Ok(Some(device))
 }

@@ -30,6 +30,13 @@ fn is_host(fragment: &Fragment) -> bool {
     !fragment.platform.is_switch()
 }
 
+/// Whether two names differ only in their numbers, as `gpu1` and `gpu12` do.
+fn is_sibling(name: &str, other: &str) -> bool {
+    let [name, other] = [name, other].map(name_key);
+    let letters = |name: Text| name.as_str().chars().filter(|character| !character.is_ascii_digit());
+    name != other && letters(name).eq(letters(other))
+}
+
 /// Gives every fragment a name, except job settings that cover the whole site.
 pub fn name_fragments(files: &mut [ParsedFile], config: &Config) {
     if files.iter().flat_map(|file| &file.contents.fragments).all(|fragment| fragment.name.is_some()) {
@@ -132,6 +139,7 @@ impl<'f> Names<'f> {
             .any(|other| !is_host(other) && other.name.is_none_or(|name| name_key(&name) == name_key(stem)));
         Some(match self.folder_hosts.get(folder(file)) {
             _ if is_known(stem) && !shares_file_with_switch => stem.into(),
+            Some(Some(only)) if is_sibling(stem, only) => stem.into(),
             Some(Some(only)) => *only,
             _ if is_known(&folder_name) && !self.switches.contains_key(&name_key(&folder_name)) => folder_name,
             _ if self.stems.get(stem).is_some_and(|folders| folders.len() > 1)

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Inputs;
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::{DETECTION_BYTES, Document, MAX_FILE_BYTES, Skipped, Source, decode};
 use crate::model::{Text, text};
 use crate::platform::{self, Contents};
@@ -32,10 +32,6 @@ pub fn parse_leniently(sources: &[Source], inputs: &Inputs) -> Vec<ParsedFile> {
     sources.par_iter().filter_map(|source| ParsedFile::new(source, read_file(source, inputs).ok()?)).collect()
 }
 
-pub fn too_large(source: &Source) -> Error {
-    Error::in_file(source.path, "the file is larger than the limit of 64 MiB")
-}
-
 /// The files that hold something, in the order of their paths. The others are added to `skipped`.
 pub fn read_all(inputs: &mut Inputs) -> Result<Vec<ParsedFile>> {
     let read = |source: &Source| read_file(source, inputs);
@@ -48,6 +44,7 @@ pub fn read_all(inputs: &mut Inputs) -> Result<Vec<ParsedFile>> {
             Some(Contents { unsupported: Some((platform, _)), .. }) => {
                 Some(text!("a {platform} config, which is not supported"))
             }
+            Some(Contents { lookalike: Some(kind), .. }) => Some(Text::new(kind)),
             Some(contents) => (!contents.is_recognised()).then(|| "no switch config or host output recognised".into()),
         };
         inputs.skipped.extend(reason.map(|reason| Skipped { path: source.path, reason }));
@@ -64,14 +61,13 @@ fn read_file(source: &Source, inputs: &Inputs) -> Result<Option<Contents>> {
     if start.len() <= DETECTION_BYTES {
         return parse(source.path, &start, config, true);
     }
-    let sample = parse(source.path, &start[..DETECTION_BYTES], config, false)?;
-    if !sample.as_ref().is_some_and(Contents::is_recognised) {
+    // A fault in the sample may be no more than the cut, so the whole file decides.
+    if let Ok(sample) = parse(source.path, &start[..DETECTION_BYTES], config, false)
+        && !sample.as_ref().is_some_and(Contents::is_recognised)
+    {
         return Ok(sample);
     }
-    let whole = if is_stream { start } else { source.read(MAX_FILE_BYTES + 1)? };
-    if whole.len() > MAX_FILE_BYTES {
-        return Err(too_large(source));
-    }
+    let whole = if is_stream { source.within_limit(start)? } else { source.read_whole()? };
     parse(source.path, &whole, config, true)
 }
 

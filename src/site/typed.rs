@@ -2,7 +2,7 @@
 
 use super::Site;
 use crate::error::{Error, Result};
-use crate::input::{Document, MAX_FILE_BYTES, Source, decode};
+use crate::input::{Document, Source, decode};
 use crate::model::Text;
 use crate::platform::{self, Fragment};
 use crate::topology::Directory;
@@ -31,10 +31,7 @@ impl Typed {
                     .suggesting(name, names));
             }
         };
-        let bytes = source.read(MAX_FILE_BYTES + 1)?;
-        if bytes.len() > MAX_FILE_BYTES {
-            return Err(super::read::too_large(source));
-        }
+        let bytes = source.read_whole()?;
         let text = Document::clean(decode(&bytes).ok_or_else(|| Error::in_file(source.path, "is not text"))?);
         let document = Document::new(source.path, &text);
         document.check_limits()?;

@@ -45,6 +45,16 @@ fn a_bad_config_file_is_refused_at_its_line() {
         ("[[ignore]]\nreason = ''\nrule = 'ecn-off'\n", "needs a reason"),
         ("[[require]]\nsetting = 'mtuu'\nmin = 9000\n", "`mtu`"),
         ("[[require]]\nsetting = 'mtu'\n", "needs `min`"),
+        ("[[require]]\nequals = [3, 99]\nsetting = 'pfc-priorities'\n", "0 to 7"),
+        ("[[require]]\none-of = [26, 106]\nsetting = 'dscp'\n", "0 to 63"),
+        ("[[require]]\nequals = 'enabled'\nsetting = 'pfc'\n", "\"auto\""),
+        ("[[require]]\nequals = '150 kbytes'\nsetting = 'ecn-min-bytes'\n", "without a unit"),
+        ("[[require]]\nmin = 1\nsetting = 'trust'\n", "one of"),
+        ("[[require]]\nmin = 9216\nmax = 9000\nsetting = 'mtu'\n", "above `max`"),
+        ("[intent]\npriority = [3, 99]\n", "0 to 7"),
+        ("[[link]]\ncable-m = -3\na = 'a:1'\nb = 'b:1'\n", "length"),
+        ("[[link]]\ncable-m = nan\na = 'a:1'\nb = 'b:1'\n", "length"),
+        ("[[link]]\nb = 'a:1'\na = 'A:1'\n", "same port"),
     ] {
         assert_refused(
             Scratch::fixture("pair").write("rocelint.toml", config).run(&["check"]),
@@ -66,6 +76,8 @@ fn input_beyond_a_limit_is_refused() {
     for (text, limit) in [
         (format!("  description {}\n", "x".repeat(70_000)), "64 KiB"),
         ("interface Ethernet1/1-99999999\n  mtu 9216\n".to_owned(), "ports"),
+        ("!\n".repeat(3_000_000), "3 million lines"),
+        (format!("! {}\n", "x".repeat(60_000)).repeat(1200), "64 MiB"),
     ] {
         assert_refused(Scratch::fixture("pair").append("leaf1.cfg", &text).run(&["check"]), &["leaf1.cfg", limit]);
     }

@@ -1,6 +1,8 @@
 //! End-to-end tests. They share one binary so that it is linked once.
 
+mod any_fixture;
 mod bad_input;
+mod cabling;
 mod collect;
 mod diff;
 mod docs;
@@ -14,6 +16,7 @@ mod git;
 mod healthy;
 mod init;
 mod linux;
+mod messy;
 mod nxos;
 mod properties;
 mod reports;

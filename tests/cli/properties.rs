@@ -4,11 +4,10 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::generator::{Fabric, Spelling, pfc_row};
-use crate::support::{Report, Scratch};
+use crate::support::{Report, Scratch, seed_count};
 
 fn fabrics() -> impl Iterator<Item = (String, Fabric, Rng)> {
-    let count = std::env::var("ROCELINT_TEST_SEEDS").map_or(8, |count| count.parse().unwrap());
-    (0..count).map(|seed| {
+    (0..seed_count()).map(|seed| {
         let mut rng = Rng::with_seed(seed);
         let fabric = Fabric::random(&mut rng);
         (format!("seed {seed}, {:?}", fabric.design), fabric, rng)

@@ -1,7 +1,7 @@
 //! No output shows a secret, and no run changes an input.
 
 use crate::example::Rule;
-use crate::support::Scratch;
+use crate::support::{FORMATS, Scratch};
 
 const SECRET: &str = "hunter2";
 
@@ -57,9 +57,21 @@ fn output_refuses_to_overwrite_an_input() {
 }
 
 #[test]
-fn a_saved_concise_or_json_report_is_no_input_to_the_next_run() {
+fn output_refuses_to_overwrite_the_file_given_as_config() {
+    let (scratch, elsewhere) = (Scratch::fixture("pair"), Scratch::empty());
+    let config = elsewhere.write("site.toml", "[intent]\ndscp = 26\n").path().join("site.toml");
+    for command in [&["check"][..], &["show"], &["trace", "gpu1", "gpu2"], &["diff", "--base-dir", "."]] {
+        let run =
+            scratch.run(&[command, &["--config", config.to_str().unwrap(), "-o", config.to_str().unwrap()]].concat());
+        assert!(run.code == 2 && run.stderr.contains("never modified"), "{command:?}: {run}");
+    }
+    assert_eq!(elsewhere.read("site.toml"), "[intent]\ndscp = 26\n");
+}
+
+#[test]
+fn a_saved_report_is_no_input_to_the_next_run() {
     let scratch = Scratch::fixture("wrong-priority");
-    for format in ["concise", "json"] {
+    for format in FORMATS {
         let expected = scratch.run(&["check", "--format", format]).stdout;
         for _ in 0..2 {
             let run = scratch.run(&["check", "--format", format, "--output", "report.txt"]);

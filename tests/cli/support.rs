@@ -10,6 +10,13 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub const FORMATS: [&str; 9] = ["human", "concise", "json", "sarif", "github", "gitlab", "junit", "markdown", "html"];
+
+/// How many random cases a property test tries.
+pub fn seed_count() -> u64 {
+    std::env::var("ROCELINT_TEST_SEEDS").map_or(8, |count| count.parse().unwrap())
+}
+
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -120,6 +127,12 @@ impl Scratch {
 
     pub fn run_with_stdin(&self, args: &[&str], stdin: &str) -> Run {
         Run::of(command(self.path(), args), stdin.as_bytes())
+    }
+
+    pub fn run_with_variable(&self, args: &[&str], name: &str, value: &str) -> Run {
+        let mut command = command(self.path(), args);
+        command.env(name, value);
+        Run::of(command, b"")
     }
 
     /// The report of `rocelint check --format json`.

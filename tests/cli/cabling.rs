@@ -1,0 +1,62 @@
+//! Cabling plans, as people and tools write them.
+
+use crate::support::Scratch;
+
+/// The links of the `cabled` fixture under another plan.
+fn links(file: &str, plan: &str) -> Vec<String> {
+    let scratch = Scratch::fixture("cabled");
+    let report = scratch.remove("cables.csv").remove("topology.dot").write(file, plan).check();
+    let end =
+        |end: &serde_json::Value| format!("{}:{}", end["device"].as_str().unwrap(), end["port"].as_str().unwrap());
+    let link = |link: &serde_json::Value| {
+        let mut ends = [end(&link["a"]), end(&link["b"])];
+        ends.sort();
+        ends.join(" ")
+    };
+    report.json["links"].as_array().unwrap().iter().map(link).collect()
+}
+
+const BOTH: [&str; 2] = ["nas1:ens3np0 tor1:Ethernet1/1", "nas2:ens3np0 tor1:Ethernet1/2"];
+
+#[test]
+fn a_graph_is_read_however_it_is_laid_out() {
+    let licence = "// Generated. Do not edit.\n".repeat(30);
+    for plan in [
+        "graph G {\n  \"tor1\":\"Ethernet1/1\"\n    -- \"nas1\":\"ens3np0\";\n  tor1:\"Eth1/2\" --\n    nas2\n    :ens3np0\n}\n",
+        "graph{tor1:\"Eth1/1\"--nas1:ens3np0 tor1:\"Eth1/2\":s--nas2:ens3np0:n}",
+        "strict DIGRAPH \"a b\"\n{\nsubgraph r { tor1:\"Eth1/1\" -> nas1:ens3np0 [label=\"a:1 -- b:2 }\"] }\n\"tor1:Eth1/2\" -> \"nas2:ens3np0\" }",
+        "graph {\n tor1 -- nas1 [tailport=\"Eth1/1\",\n headport=ens3np0]\n tor1 -- nas2 [headport=ens3np0][tailport=\"Eth1/2\"]\n}",
+        &format!(
+            "{licence}graph {{ /* tor1:\"Eth1/3\" -- nas1:ens3np0\n*/ tor1:\"Eth1/1\" -- nas1:ens3np0\n\
+             # tor1:\"Eth1/4\" -- nas2:ens3np0\ntor1:\"Eth1/2\" -- nas2:ens3np0 // tor1:\"Eth1/4\" -- nas2:ens3np0\n}}"
+        ),
+    ] {
+        assert_eq!(links("plan.dot", plan), BOTH, "{plan}");
+    }
+}
+
+#[test]
+fn a_sheet_is_read_however_it_is_saved() {
+    for plan in [
+        "Rack 4\n\nDevice A;Port A;Device B;Port B\n;;;\ntor1;Eth1/1;nas1;ens3np0\n\ntor1 ; Eth1/2 ; nas2 ; ens3np0\n",
+        "note,device_a,port_a,device_b,port_b\n\"two\nlines, one cell\",tor1,Eth1/1,nas1,ens3np0\n#7,tor1,Eth1/2,nas2,ens3np0\n",
+        "note\tdevice_a\tport_a\tdevice_b\tport_b\n\ttor1\tEth1/1\tnas1\tens3np0\nnew\ttor1\tEth1/2\tnas2\tens3np0\n",
+        "| device a | port a | device b | port b |\n|---|---|---|---|\n| tor1 | Eth1/1 | nas1 | ens3np0 |\n| tor1 | Eth1/2 | nas2 | ens3np0 |\n",
+        "StartDevice,StartPort,EndDevice,EndPort\ntor1,Eth1/1,nas1,ens3np0\n# tor1,Eth1/3,nas2,ens3np0\n\
+         device_a,device_b,port_a,port_b\ntor1,nas2,Eth1/2,ens3np0\n",
+    ] {
+        assert_eq!(links("plan.csv", plan), BOTH, "{plan}");
+    }
+}
+
+#[test]
+fn a_plan_that_is_cut_short_is_refused_at_its_line() {
+    for (plan, message) in [
+        ("graph G {\n  a:b -- c:d\n  a:e --", "plan:3: the graph has no closing"),
+        ("device_a,port_a,device_b,port_b\na,b,c,d\n\n\na,e,f", "plan:5: the row has fewer cells"),
+        ("device_a,port_a,device_b,port_b\na,b,c,\"d\na,e,f,g\n", "plan:2: a name holds a line break"),
+    ] {
+        let run = Scratch::fixture("cabled").write("plan", plan).run(&["check"]);
+        assert!(run.code == 2 && run.stderr.contains(message), "{run}");
+    }
+}
