@@ -14,6 +14,7 @@ pub struct End {
     pub port: Text,
     /// The port-channel, bond or subinterface that the port is configured through.
     pub holder: Option<Text>,
+    pub alias: Option<Text>,
 }
 
 impl std::fmt::Display for End {
@@ -86,7 +87,7 @@ impl Finding {
     /// The likeliest culprit first. Each port's own lines stay together.
     pub fn locations(&self) -> Vec<Location> {
         distinct(self.cases.iter().flat_map(|case| case.locations.iter().copied()), |location| {
-            (location.origin.path, location.origin.line)
+            (location.origin.path, location.origin.line, location.origin.text)
         })
     }
 

@@ -102,6 +102,7 @@ impl Analysis {
     pub fn end(&self, id: PortId) -> End {
         let port = self.network.port(id);
         End {
+            alias: port.aliases.first().copied(),
             device: self.network.device(id.device).name,
             port: port.name,
             holder: port.subinterface.or(port.bundle).map(|holder| holder.name),

@@ -60,7 +60,11 @@ fn with_level(mut finding: Finding, config: &Config) -> Option<Finding> {
 
 /// An entry that names either end of a link excuses it.
 fn excuses(ignore: &Ignore, rule: Rule, case: &Case) -> bool {
-    let admits = |end: End| ignore.filter.admits(Some(end.device), &[end.port, end.holder.unwrap_or(end.port)]);
+    let admits = |end: End| {
+        ignore
+            .filter
+            .admits(Some(end.device), &[end.port, end.holder.unwrap_or(end.port), end.alias.unwrap_or(end.port)])
+    };
     ignore.rule == rule
         && (ignore.filter.admits(case.device.map(|(name, _)| name), &[])
             || [case.port, case.peer].into_iter().flatten().any(admits))
@@ -122,10 +126,7 @@ fn unused_entries<'a>(sites: &'a [Analysis], used_ignores: &'a FxHashSet<Origin>
     let entries = config.devices.iter().filter(move |entry| {
         let has_port = |device: &crate::model::Device| {
             device.ports.iter().any(|port| {
-                entry
-                    .ports
-                    .iter()
-                    .any(|pattern| pattern.matches_port(&port.name) || pattern.matches_port(&port.configured_as()))
+                entry.ports.iter().any(|pattern| port.names().iter().any(|name| pattern.matches_port(name)))
             })
         };
         !devices()

@@ -6,11 +6,6 @@ use crate::flow::{Hop, Outcome, Reach};
 use crate::model::*;
 use crate::rules::Rule;
 
-fn first_lossless(port: &Port) -> Option<(ClassId, &Class)> {
-    let (id, class) = (0..).zip(port.classes.iter()).find(|(_, class)| class.is_lossless())?;
-    Some((ClassId::new(id)?, class))
-}
-
 impl Failure<'_> {
     /// Maps the packet's DSCP to a class, if it is sure to have one.
     fn map_to(&self, class: Option<ClassId>) -> Option<Remedy> {
@@ -31,6 +26,18 @@ impl Failure<'_> {
 }
 
 impl Checker<'_> {
+    /// Of the receiver's lossless classes, the one whose priority most of the fabric pauses.
+    fn likeliest_lossless<'p>(&self, failure: &Failure<'p>) -> Option<(ClassId, &'p Class)> {
+        let (fabric, port) = (self.flow.fabric_of(failure.to), failure.receiver);
+        let classes = (0..).map_while(ClassId::new).zip(port.classes.iter()).filter(|(_, class)| class.is_lossless());
+        classes.min_by_key(|(id, class)| {
+            let support =
+                fabric.zip(class.pauses.get()).map(|(fabric, own)| fabric.support_for_priorities(own, self.intent));
+            let is_reached = port.classifier().iter().flat_map(|found| &found.entries).any(|entry| entry.class.is(*id));
+            std::cmp::Reverse((support, is_reached))
+        })
+    }
+
     pub(super) fn cos_lost(&self, failure: &Failure<'_>) -> Option<Blame> {
         let receiver = failure.receiver;
         let far_untagged = failure.hop.from.and_then(|from| Some((from, self.port(from).untagged()?)));
@@ -72,7 +79,7 @@ impl Checker<'_> {
         if upstream.is_some() {
             return upstream;
         }
-        let remedy = failure.map_to(receiver.lossless_class().or(first_lossless(receiver).map(|(id, _)| id)));
+        let remedy = failure.map_to(self.likeliest_lossless(failure).map(|(id, _)| id));
         let is_evident = !failure.hop.stream.marking_assumed || self.is_known_to_carry(failure);
         let notice = fault(Rule::MarkingUnmatched, classifier.name, message, matched).citing(self.sent_line(failure));
         Some((failure.to, notice.fixed_by(remedy).certain(is_evident)))
@@ -90,10 +97,15 @@ impl Checker<'_> {
         let message = text!(
             "RoCE ({packet}) is put in a class that is never paused, so it is dropped when that class's buffer fills."
         );
-        let lossless = first_lossless(receiver);
-        let priority = self.flow.fabric_of(failure.to).and_then(|fabric| fabric.usual_priority(self.intent));
+        let fabric = self.flow.fabric_of(failure.to);
+        let support = |priorities| fabric.map_or(0, |fabric| fabric.support_for_priorities(priorities, self.intent));
+        let lossless = self.likeliest_lossless(failure);
+        let priority = fabric.and_then(|fabric| fabric.usual_priority(self.intent));
+        let has_rival = receiver.lossless_class().is_some()
+            && lossless.and_then(|(_, class)| class.pauses.get()).map(support)
+                >= priority.map(PrioritySet::of).map(support);
         // The queue that marks with ECN shows which class the switch's author meant for RoCE.
-        let was_meant = receiver.queue(id).is_some_and(Queue::marks) && receiver.lossless_class().is_none();
+        let was_meant = receiver.queue(id).is_some_and(Queue::marks) && !has_rival;
         let notice = match lossless.filter(|_| !was_meant) {
             Some((right, right_class)) => {
                 let only_roce = entry.takes.dscps.iter().count() == 1 || receiver.lossless_class().is_none();

@@ -6,16 +6,19 @@ use super::Record;
 use crate::model::{Location, Text};
 use crate::rules::{Rule, Severity};
 
-fn line(location: &Location) -> Option<(Text, u32)> {
-    location.origin.is_written().then_some((location.origin.path, location.origin.line))
+/// With its text, as one line of minified JSON holds many settings.
+type Line = (Text, u32, Text);
+
+fn line(location: &Location) -> Option<Line> {
+    location.origin.is_written().then_some((location.origin.path, location.origin.line, location.origin.text))
 }
 
-fn culprit_line(record: &Record) -> Option<(Text, u32)> {
+fn culprit_line(record: &Record) -> Option<Line> {
     line(record.notice.locations.first()?)
 }
 
 pub fn silence(mut records: Vec<Record>) -> Vec<Record> {
-    let mut errors: FxHashMap<(Text, u32), Rule> = FxHashMap::default();
+    let mut errors: FxHashMap<Line, Rule> = FxHashMap::default();
     let mut troubled_ports = FxHashSet::default();
     for record in records.iter().filter(|record| !matches!(record.notice.rule, Rule::PeerDrift | Rule::SitePolicy)) {
         troubled_ports.extend(record.port.filter(|_| record.severity > Severity::Note));
@@ -27,7 +30,7 @@ pub fn silence(mut records: Vec<Record>) -> Vec<Record> {
     }
     records.retain(|record| {
         let rule = record.notice.rule;
-        let is_explained = |line: (Text, u32)| errors.get(&line).is_some_and(|first| *first != rule);
+        let is_explained = |line: Line| errors.get(&line).is_some_and(|first| *first != rule);
         match rule {
             // These are about the input, or about the site's own standard, whatever else is wrong.
             Rule::DuplicateDevice

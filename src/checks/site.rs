@@ -1,6 +1,6 @@
 //! The platforms' own notices, the site's requirements, and disagreements about cables.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, fault};
 use crate::config::{Requirement, RoceMode};
@@ -33,10 +33,7 @@ impl Requirement {
 
     /// The value that this requirement judges on a port, if it covers the port.
     pub fn subject(&self, device: &Device, port: &Port) -> Option<Fact<Value>> {
-        self.filter
-            .admits(Some(device.name), &[port.name, port.configured_as()])
-            .then(|| port.setting(&self.setting))
-            .flatten()
+        self.filter.admits(Some(device.name), &port.names()).then(|| port.setting(&self.setting)).flatten()
     }
 }
 
@@ -58,6 +55,12 @@ impl Checker<'_> {
                 .filter_map(|hop| hop.to.zip(hop.crossing.class))
                 .for_each(|(to, class)| passing.entry((to.device, class)).or_default().push(to));
         }
+        let flow = self.flow;
+        let crossed = std::cell::LazyCell::new(|| {
+            let hops = || flow.hops.iter().filter(|hop| hop.is_certain() && hop.crossing.outcome >= Outcome::Silenced);
+            let sent = hops().filter_map(|hop| hop.from.zip(hop.crossing.packet?.class));
+            sent.chain(hops().filter_map(|hop| hop.to.zip(hop.crossing.class))).collect::<FxHashSet<_>>()
+        });
         let roles = &self.flow.roles;
         let may_be_lossy = self.intent.mode.is(RoceMode::Lossy);
         for (device, notice) in
@@ -73,11 +76,15 @@ impl Checker<'_> {
                 Scope::RocePorts => ports(&|id, _| roles[id].roce),
                 Scope::RocePort(name) => ports(&|id, port| roles[id].roce && port.name == name),
                 Scope::Class(class) => passing.get(&(device, class)).cloned().unwrap_or_default(),
+                Scope::PortClass(name, class) => ports(&|id, port| port.name == name && crossed.contains(&(id, class))),
             };
             if concerned.is_empty() && matches!(notice.scope, Scope::Device | Scope::Port(_)) {
                 self.record(Some(device), None, None, notice.clone());
             }
-            concerned.into_iter().for_each(|port| self.blame(port, None, notice.clone()));
+            for port in concerned {
+                let is_certain = roles[port].carries || !matches!(notice.scope, Scope::PortClass(..));
+                self.blame(port, None, notice.clone().certain(is_certain));
+            }
         }
     }
 

@@ -21,10 +21,10 @@ pub struct Role {
 impl Config {
     /// The mode that `[[device]]` gives a port, and whether the entry names ports.
     fn declared(&self, device: &Device, port: &Port) -> Option<(Fact<RoceMode>, bool)> {
-        let names = || [port.name, port.configured_as()].into_iter().chain(port.aliases.iter().copied());
         let mut entries = self.entries_for(&device.name).filter(|entry| !entry.mode.is_unknown());
         let entry = entries.find(|entry| {
-            entry.ports.is_empty() || entry.ports.iter().any(|pattern| names().any(|name| pattern.matches_port(&name)))
+            entry.ports.is_empty()
+                || entry.ports.iter().any(|pattern| port.names().iter().any(|name| pattern.matches_port(name)))
         })?;
         Some((entry.mode, !entry.ports.is_empty()))
     }

@@ -7,7 +7,7 @@ use super::prompt::{self, Prompt};
 use crate::error::{Error, Result};
 use crate::model::{Origin, Text};
 
-const MAX_LINE_BYTES: usize = 64 * 1024;
+pub const MAX_LINE_BYTES: usize = 64 * 1024;
 /// Bounds the memory that a file of very short lines takes.
 const MAX_LINES: usize = 3_000_000;
 

@@ -13,7 +13,7 @@ mod tree;
 mod walk;
 
 pub use decode::decode;
-pub use document::{Document, Line, Section};
+pub use document::{Document, Line, MAX_LINE_BYTES, Section};
 pub use git::Repository;
 pub use memo::Memo;
 pub use prompt::Shell;

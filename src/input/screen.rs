@@ -23,12 +23,15 @@ pub fn as_displayed(line: &str) -> String {
     let mut screen = Screen::default();
     let mut rest = line.chars().peekable();
     let mut returned = false;
+    // Inside a JSON string, a straight quote in place of a curly one would end the string.
+    let is_json = line.trim_start().starts_with(['"', '{']) && line.contains("\":");
     while let Some(character) = rest.next() {
         match character {
             '\u{1b}' => screen.escape(&mut rest),
             '\r' if screen.has_wrapped(rest.peek()) => screen.move_left(1),
             '\r' => returned = true,
             '\u{8}' => screen.move_left(1),
+            '“' | '”' if is_json => screen.put(character),
             _ if is_invisible(character) => {}
             _ => {
                 if std::mem::take(&mut returned) {

@@ -1,5 +1,6 @@
 //! Switches and hosts.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -105,8 +106,12 @@ pub struct Device {
     /// Every classifier defined, in use or not.
     pub classifiers: Vec<Arc<Classifier>>,
     pub neighbours: Vec<Neighbour>,
+    /// Where its own config says that its ports lead.
+    pub planned_cables: Vec<Cable>,
     pub notices: Vec<Notice>,
     pub assumptions: Vec<Assumption>,
+    /// What its platform keeps in order to word fixes. Nothing else reads it.
+    pub own_record: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Device {
@@ -125,9 +130,15 @@ impl Device {
             pairing: None,
             classifiers: Vec::new(),
             neighbours: Vec::new(),
+            planned_cables: Vec::new(),
             notices: Vec::new(),
             assumptions: Vec::new(),
+            own_record: None,
         }
+    }
+
+    pub fn own_record<Record: Any>(&self) -> Option<&Record> {
+        self.own_record.as_ref()?.downcast_ref()
     }
 
     pub fn is_switch(&self) -> bool {

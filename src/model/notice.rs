@@ -58,6 +58,8 @@ pub enum Scope {
     RocePort(Text),
     /// For the ports at which RoCE passes every step in this class.
     Class(ClassId),
+    /// If RoCE crosses this port in this class. It only warns unless the port is known to carry RoCE.
+    PortClass(Text, ClassId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -242,6 +242,11 @@ impl Port {
         self.bundle.map_or(self.name, |bundle| bundle.name)
     }
 
+    /// Every name that `rocelint.toml` may give it.
+    pub fn names(&self) -> Vec<Text> {
+        [self.name, self.configured_as()].into_iter().chain(self.aliases.iter().copied()).collect()
+    }
+
     /// Takes on the settings of the VLAN that RoCE uses.
     pub fn adopt(&mut self, chosen: VlanOverride) {
         if let Some(subinterface) = chosen.subinterface {

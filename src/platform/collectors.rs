@@ -11,4 +11,5 @@ pub const COLLECTORS: &[Collector] = &[
     Collector { platform: "cumulus", summary: "A POSIX shell script", text: include_str!("../../collect/cumulus.sh") },
     Collector { platform: "linux", summary: "A POSIX shell script", text: include_str!("../../collect/linux.sh") },
     Collector { platform: "nxos", summary: "A list of show commands", text: include_str!("../../collect/nxos.txt") },
+    Collector { platform: "sonic", summary: "A POSIX shell script", text: include_str!("../../collect/sonic.sh") },
 ];

@@ -39,7 +39,7 @@ type Claimant = fn(&Document<'_>, Declared<'_>) -> Result<Option<Claim>>;
 
 /// The most distinctive formats first. NX-OS and Linux get the lines that are left.
 const CLAIMANTS: &[Claimant] = &[
-    // SONiC
+    super::sonic::claim,
     super::cumulus::claim,
     // Windows
 

@@ -1,7 +1,7 @@
 //! What a file's name says about the device, command and port inside it.
 
 /// Longest first where one starts another.
-const COMMANDS: [&str; 36] = [
+const COMMANDS: [&str; 37] = [
     "mlnx_qos",
     "mlxconfig",
     "mstconfig",
@@ -33,6 +33,7 @@ const COMMANDS: [&str; 36] = [
     "cdp",
     "running_config",
     "startup_config",
+    "config_db",
     "nv_show",
     "nv_config",
     "show",

@@ -63,10 +63,8 @@ const MARKERS: &[(&str, &[&str])] = &[
     ),
     ("Cumulus Linux NCLU", &["net add "]),
     (
-        "SONiC",
+        "SONiC CLI",
         &[
-            "\"DEVICE_METADATA\"",
-            "\"PORT_QOS_MAP\"",
             "interface Management 0",
             "interface Management0",
             "interface-naming ",

@@ -10,6 +10,8 @@ pub enum FragmentKind {
     /// A whole switch config. Two of them are never merged.
     CompleteConfig,
     Partial,
+    /// Part of a config that is kept in a file of its own, beside the rest.
+    Supplement,
     /// Status output, with no configuration in it.
     Status,
     /// Applications' settings, which create no device.

@@ -12,6 +12,7 @@ mod linux;
 mod lookalike;
 mod modal;
 mod nxos;
+mod sonic;
 mod syntax;
 mod tree;
 
@@ -29,7 +30,7 @@ pub fn dialect(platform: Platform) -> &'static dyn Dialect {
         Platform::Nxos => &nxos::Nxos,
         Platform::Eos => &nxos::Nxos,
         Platform::Cumulus => &cumulus::Cumulus,
-        Platform::Sonic => &nxos::Nxos,
+        Platform::Sonic => &sonic::Sonic,
         Platform::Linux => &linux::Linux,
         Platform::Windows => &linux::Linux,
     }
@@ -38,7 +39,7 @@ pub fn dialect(platform: Platform) -> &'static dyn Dialect {
 /// `None` if there are no fragments.
 pub fn build(parts: &Parts<'_>) -> Result<Option<Device>> {
     let is_main = |fragment: &&Fragment| fragment.kind == FragmentKind::CompleteConfig;
-    let is_config = |fragment: &&Fragment| fragment.kind == FragmentKind::Partial;
+    let is_config = |fragment: &&Fragment| matches!(fragment.kind, FragmentKind::Partial | FragmentKind::Supplement);
     let all = || parts.fragments.iter();
     let Some(main) = all().rfind(is_main).or(all().find(is_config)).or(all().next()) else { return Ok(None) };
     let mut device = Device::new(parts.name, main.platform, main.at);

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ParsedFile;
 use crate::config::Config;
-use crate::model::{Text, short_name, text};
+use crate::model::{Platform, Text, short_name, text};
 use crate::platform::{FileName, Fragment, FragmentKind};
 
 /// The spelling under which two names are the same device.
@@ -70,6 +70,8 @@ struct Names<'f> {
     mentioned: FxHashSet<Text>,
     /// A folder's one host, or `None` if it has several.
     folder_hosts: FxHashMap<&'f Path, Option<Text>>,
+    /// The same for its switches of each platform.
+    folder_switches: FxHashMap<(&'f Path, Platform), Option<Text>>,
     /// The folders in which a nameless host file has each stem.
     stems: FxHashMap<&'static str, FxHashSet<&'f Path>>,
 }
@@ -95,7 +97,11 @@ impl<'f> Names<'f> {
                         .or_insert(Some(name))
                         .take_if(|only| name_key(only) != name_key(&name));
                 }
-                Some(name) => drop(names.switches.insert(name_key(&name), name)),
+                Some(name) => {
+                    names.switches.insert(name_key(&name), name);
+                    let only = names.folder_switches.entry((folder(file), fragment.platform)).or_insert(Some(name));
+                    only.take_if(|only| name_key(only) != name_key(&name));
+                }
                 None if is_host(fragment) => {
                     names.stems.entry(file_name(file).stem).or_default().insert(folder(file));
                 }
@@ -120,11 +126,17 @@ impl<'f> Names<'f> {
             let mut starts = stem
                 .rmatch_indices(['-', '_'])
                 .map(|(end, _)| &stem[..end])
-                .filter(|_| fragment.kind == FragmentKind::Status);
+                .filter(|_| matches!(fragment.kind, FragmentKind::Status | FragmentKind::Supplement));
             let owner = starts.find_map(|start| self.switches.get(&name_key(start)));
+            // `qos.json` belongs to the one switch beside it, but `spine2.json` may be a switch.
+            let is_general = fragment.kind == FragmentKind::Supplement
+                && !stem.contains(|digit: char| digit.is_ascii_digit())
+                && !self.mentioned.contains(&name_key(stem));
+            let beside = self.folder_switches.get(&(folder(file), fragment.platform)).filter(|_| is_general);
             return Some(
                 owner
                     .or(self.switches.get(&name_key(&folder_name(folder(file)))))
+                    .or(beside.and_then(Option::as_ref))
                     .filter(|_| !self.switches.contains_key(&name_key(stem)))
                     .map_or(stem.into(), |name| *name),
             );

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Inputs;
 use crate::config::Config;
 use crate::error::Result;
-use crate::input::{DETECTION_BYTES, Document, MAX_FILE_BYTES, Skipped, Source, decode};
+use crate::input::{DETECTION_BYTES, Document, MAX_FILE_BYTES, MAX_LINE_BYTES, Skipped, Source, decode};
 use crate::model::{Text, text};
 use crate::platform::{self, Contents};
 
@@ -73,8 +73,9 @@ fn read_file(source: &Source, inputs: &Inputs) -> Result<Option<Contents>> {
 
 fn parse(path: Text, bytes: &[u8], config: &Config, is_whole: bool) -> Result<Option<Contents>> {
     let Some(text) = decode(bytes).map(Document::clean) else { return Ok(None) };
-    // A sample ends in the middle of a line.
-    let text = if is_whole { &text } else { text.rsplit_once('\n').map_or(&*text, |(lines, _)| lines) };
+    // A sample ends in the middle of a line, which is kept only if it is long enough to be minified JSON.
+    let cut = text.rsplit_once('\n').filter(|(_, last)| !is_whole && last.len() <= MAX_LINE_BYTES);
+    let text = cut.map_or(&*text, |(lines, _)| lines);
     let document = Document::new(path, text);
     let contents = platform::read(&document, &|device| config.entries_for(device).find_map(|entry| entry.platform));
     if contents.as_ref().map_or(true, Contents::is_recognised) {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DeviceId, PortId};
 use crate::model::{Mac, port_key, short_name};
@@ -15,6 +15,11 @@ pub struct Directory<'s> {
     ports: Vec<OnceLock<FxHashMap<String, Vec<u32>>>>,
     /// `None` for an address that several ports show.
     macs: OnceLock<FxHashMap<Mac, Option<PortId>>>,
+}
+
+/// Where an alias is indexed that is also another port's name.
+fn shadowed(key: &str) -> String {
+    format!("alias:{key}")
 }
 
 impl<'s> Directory<'s> {
@@ -42,13 +47,16 @@ impl<'s> Directory<'s> {
                     .into_iter()
                     .flatten()
                     .chain(port.vlan_overrides.iter().filter_map(|vlan| vlan.subinterface));
-                let mut names: Vec<_> = [port.name]
-                    .into_iter()
-                    .chain(port.aliases.iter().copied())
-                    .chain(holders.map(|holder| holder.name))
-                    .collect();
+                let mut names: Vec<_> = [port.name].into_iter().chain(holders.map(|holder| holder.name)).collect();
                 names.dedup();
                 names.iter().for_each(|name| index.entry(port_key(name)).or_default().push(id.port));
+            }
+            let named: FxHashSet<String> = index.keys().cloned().collect();
+            for (id, port) in self.site.ports_of(device) {
+                for key in port.aliases.iter().map(|alias| port_key(alias)) {
+                    let ports = index.entry(if named.contains(&key) { shadowed(&key) } else { key }).or_default();
+                    ports.extend(Some(id.port).filter(|port| ports.last() != Some(port)));
+                }
             }
             index
         });
@@ -61,6 +69,13 @@ impl<'s> Directory<'s> {
             (none, [only]) if none.is_empty() && only.anonymous => vec![PortId { device, port: 0 }],
             (found, _) => found,
         }
+    }
+
+    /// Like `ports`, but an alias beats another port's name, as it is the alias that a switch puts in LLDP.
+    pub fn advertised(&self, device: DeviceId, name: &str) -> Vec<PortId> {
+        let is_switch = self.site.device(device).is_switch();
+        let by_alias = is_switch.then(|| self.ports_exactly(device, &shadowed(&port_key(name))));
+        by_alias.filter(|found| !found.is_empty()).unwrap_or_else(|| self.ports(device, name))
     }
 
     pub fn by_mac(&self, mac: Mac) -> Option<PortId> {

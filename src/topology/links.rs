@@ -27,6 +27,9 @@ pub fn connect(site: Site) -> Network {
     for device in site.device_ids() {
         site.device(device).neighbours.iter().for_each(|neighbour| linker.neighbour(device, neighbour));
     }
+    for cable in site.devices.iter().flat_map(|device| &device.planned_cables) {
+        linker.cable(cable, LinkSource::Planned);
+    }
     linker.subnets();
     linker.descriptions();
     let pairs = linker.pairs();
@@ -38,7 +41,7 @@ pub fn connect(site: Site) -> Network {
 fn is_switch_port(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     name.contains('/') && !name.starts_with("pci")
-        || ["ethernet", "swp", "et-", "xe-"].iter().any(|start| name.starts_with(start) && !name.contains(' '))
+        || ["ethernet", "swp", "etp", "et-", "xe-"].iter().any(|start| name.starts_with(start) && !name.contains(' '))
 }
 
 impl Linker<'_> {
@@ -114,7 +117,7 @@ impl Linker<'_> {
         let by_name = [neighbour.port, neighbour.port_description]
             .into_iter()
             .flatten()
-            .filter_map(|port| Some(self.directory.ports(named?, &port)));
+            .filter_map(|port| Some(self.directory.advertised(named?, &port)));
         let by_mac = neighbour.mac.into_iter().filter_map(|mac| self.directory.by_mac(mac)).map(|port| vec![port]);
         // A chassis's MAC is that of any one of its ports, so it counts only where no port is named.
         match by_name.chain(by_mac.filter(|_| neighbour.port.is_none() || named.is_none())).find(|far| far.len() == 1) {

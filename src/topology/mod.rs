@@ -60,6 +60,9 @@ pub enum LinkSource {
     Config,
     Cabling,
     Lldp,
+    /// A cabling plan inside a switch's config.
+    #[serde(rename = "cabling")]
+    Planned,
     Subnet,
     Description,
 }
@@ -70,6 +73,7 @@ impl LinkSource {
             Self::Config => "rocelint.toml",
             Self::Cabling => "the cabling file",
             Self::Lldp => "LLDP or CDP",
+            Self::Planned => "a switch's table of neighbours",
             Self::Subnet => "a shared subnet",
             Self::Description => "a description",
         }

@@ -90,8 +90,9 @@ pub fn fold<'h>(
         }
     }
     for (stage, devices) in peer_links {
-        let [from, to] = devices
-            .map(|id| vec![End { device: analysis.network.device(id).name, port: "peer-link".into(), holder: None }]);
+        let [from, to] = devices.map(|id| {
+            vec![End { device: analysis.network.device(id).name, port: "peer-link".into(), holder: None, alias: None }]
+        });
         let cells = COLUMNS.map(|_| Cell::plain("-"));
         rows.push(Row {
             stage: *stage,

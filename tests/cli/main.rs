@@ -22,5 +22,7 @@ mod properties;
 mod reports;
 mod rules;
 mod safety;
+mod sonic;
+mod sonic_input;
 mod support;
 mod trace;

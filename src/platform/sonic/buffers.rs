@@ -1,0 +1,136 @@
+//! Whether a priority group has headroom: written out, or derived at run time from the cable's length.
+
+use rustc_hash::FxHashMap;
+
+use super::database::{Database, Ranged, Row, referenced};
+use super::reader::Reader;
+use super::table::Table;
+use crate::model::*;
+use crate::rules::{Rule, Severity};
+
+/// The lengths that the stock templates use, and that a hardware SKU's lookup table therefore has.
+const USUAL_METRES: [u32; 3] = [5, 40, 300];
+
+/// How the names of the profiles start that SONiC creates by itself.
+const DERIVED_PROFILE: &str = "pg_lossless_";
+
+pub struct Buffers<'d> {
+    groups: FxHashMap<&'static str, Vec<Ranged<'d>>>,
+    queues: FxHashMap<&'static str, Vec<Ranged<'d>>>,
+    cables: FxHashMap<Text, &'d Row>,
+    /// In the dynamic model, only a priority group with a row is lossless.
+    is_dynamic: bool,
+}
+
+/// What a port's rows of `BUFFER_PG` say of one priority group.
+enum Group {
+    /// Its profile has headroom, or is at fault in a way that is reported.
+    Settled,
+    /// It is lossless, and SONiC works out its size.
+    Derived,
+    Lossy(Origin),
+    Absent,
+}
+
+impl<'d> Buffers<'d> {
+    pub fn new(database: &'d Database) -> Self {
+        let rows = database.rows(Table::CableLength);
+        Self {
+            groups: database.by_port_and_range(Table::BufferGroup),
+            queues: database.by_port_and_range(Table::BufferQueue),
+            cables: rows.flat_map(|row| row.fields().iter().map(move |field| (field.name, row))).collect(),
+            is_dynamic: database.metadata("buffer_model") == Some("dynamic"),
+        }
+    }
+
+    pub fn check_references(&self, reader: &mut Reader<'_>, port: Text) {
+        for (_, row) in [&self.groups, &self.queues].into_iter().filter_map(|rows| rows.get(port.as_str())).flatten() {
+            let Some(field) = row.field("profile") else { continue };
+            let Some(name) = referenced(field.value) else { continue };
+            match reader.database.row(Table::BufferProfile, name) {
+                Some(profile) => {
+                    let is_missing = |name| reader.database.row(Table::BufferPool, name).is_none();
+                    if let Some(pool) =
+                        profile.field("pool").filter(|pool| referenced(pool.value).is_some_and(is_missing))
+                    {
+                        reader.follow(profile, pool, Table::BufferPool, Scope::Port(port));
+                    }
+                }
+                None if name.starts_with(DERIVED_PROFILE) => {}
+                None => drop(reader.follow(row, field, Table::BufferProfile, Scope::Port(port))),
+            }
+        }
+    }
+
+    fn group(&self, database: &Database, port: Text, number: u8) -> Group {
+        let rows = self.groups.get(port.as_str()).into_iter().flatten().filter(|(range, _)| range.contains(&number));
+        let groups = rows.map(|(_, row)| {
+            let Some((field, name)) = row.field("profile").and_then(|field| Some((field, referenced(field.value)?)))
+            else {
+                return Group::Derived;
+            };
+            match database.row(Table::BufferProfile, name) {
+                None if name.starts_with(DERIVED_PROFILE) => Group::Derived,
+                Some(profile) if profile.value("headroom_type") == Some("dynamic") => Group::Derived,
+                Some(profile) if profile.value("xoff").is_none_or(|bytes| bytes == "0") => {
+                    Group::Lossy(row.cite(field))
+                }
+                _ => Group::Settled,
+            }
+        });
+        groups
+            .reduce(|first, next| if matches!(first, Group::Lossy(_)) { next } else { first })
+            .unwrap_or(Group::Absent)
+    }
+
+    /// Reports a priority group that PFC pauses and that has no room for what arrives after a pause.
+    pub fn check_headroom(&self, reader: &mut Reader<'_>, port: Text, number: u8, scope: Scope, pauses_at: Origin) {
+        let database = reader.database;
+        let group = self.group(database, port, number);
+        if matches!(group, Group::Settled) || !reader.complete {
+            return;
+        }
+        let cable = self.cables.get(&port).and_then(|row| Some((row, row.field(&port)?)));
+        let metres = cable.and_then(|(_, field)| field.value.strip_suffix('m')?.parse::<u32>().ok());
+        let is_made_unasked = !self.is_dynamic
+            && database.row(Table::Port, &port).and_then(|row| row.value("default_lossless_buffer_profile"))
+                != Some("false");
+        let is_wanted = is_made_unasked || matches!(group, Group::Derived);
+        let has_pools = database.has(Table::BufferPool);
+        if let Some(metres) = metres.filter(|metres| *metres > 0 && is_wanted && has_pools) {
+            if !self.is_dynamic && !USUAL_METRES.contains(&metres) {
+                let message =
+                    "SONiC makes a lossless buffer only for a cable length in its SKU's table, and one here is unusual";
+                reader.assume(Topic::Pfc, message, "show runningconfiguration all");
+            }
+            return;
+        }
+        let culprit = match (group, cable) {
+            _ if !has_pools => pauses_at.says("PFC on, but the config has no BUFFER_POOL"),
+            (Group::Lossy(at), _) => at.says("a profile with no xoff"),
+            _ if !is_wanted => pauses_at.says(text!("PFC on, but BUFFER_PG has no row for group {number}")),
+            (_, Some((row, field))) if metres.is_some() => row.cite(field).says("no headroom is made for 0m"),
+            (_, Some((row, field))) => row.cite_unread(field).says("not a length such as 5m"),
+            (_, None) => pauses_at.says("PFC on, but CABLE_LENGTH lacks this port"),
+        };
+        let message = text!(
+            "RoCE's priority group {number} has no headroom on this port, so what is still in flight after a pause is dropped."
+        );
+        // The cable's length is not known, so only the missing row has a fix.
+        let remedy = (self.is_dynamic
+            && !is_wanted
+            && has_pools
+            && metres.is_some_and(|metres| metres > 0)
+            && culprit.origin == pauses_at)
+            .then(|| safe(port))
+            .flatten()
+            .map(|port| {
+                Remedy::Commands(
+                    [format!("sudo config interface buffer priority-group lossless add {port} {number}")].into(),
+                )
+            });
+        let notice = Notice::new(Rule::ClassNotLossless, scope, "headroom", message, culprit).fixed_by(remedy);
+        // Some platforms keep their buffers out of the database altogether.
+        reader.notices.push(if has_pools { notice } else { notice.with_severity(Severity::Warning) });
+    }
+}

@@ -1,0 +1,93 @@
+//! Decides which lines of a file are SONiC's, and which switch each part is about.
+
+use std::ops::RangeInclusive;
+
+use super::dump::{self, Dump};
+use super::lldp;
+use super::table::Table;
+use crate::error::Result;
+use crate::input::{Document, Section, Shell};
+use crate::model::{Platform, Text, short_name};
+use crate::platform::detect::{Claim, Declared};
+use crate::platform::{Fragment, FragmentKind};
+
+/// How far into a command's output the heading of an LLDP table may be.
+const HEAD_LINES: usize = 4;
+
+impl Section<'_> {
+    fn typed_at(&self) -> Option<Text> {
+        self.prompt?.0.device
+    }
+
+    /// SONiC's `show` commands are typed into a shell, and other switches' are not.
+    fn shows_lldp_records(&self) -> bool {
+        self.prompt.is_some_and(|(prompt, line)| {
+            prompt.shell == Shell::Posix && line.text.trim_start_matches("sudo ").starts_with("show lldp n")
+        })
+    }
+
+    fn line_numbers(&self) -> Option<RangeInclusive<u32>> {
+        let mut numbers = self.prompt.iter().map(|(_, line)| line).chain(self.body).map(|line| line.number);
+        let first = numbers.next()?;
+        Some(first..=numbers.next_back().unwrap_or(first))
+    }
+}
+
+fn config(dump: Dump, typed_at: Option<Text>) -> Option<Fragment> {
+    // The ASICs of one switch share its name, and only two configs of the first are duplicates.
+    let is_first = dump.asic.is_none_or(|asic| asic.as_str() == "asic0");
+    let kind = match () {
+        () if dump.is_complete() && is_first => FragmentKind::CompleteConfig,
+        () if dump.has(Table::Metadata) => FragmentKind::Partial,
+        () => FragmentKind::Supplement,
+    };
+    let hostname = dump.hostname();
+    let at = hostname.map(|(_, at)| at).or(dump.rows.first().map(|row| row.at()))?;
+    Some(Fragment::new(Platform::Sonic, kind, at, dump).named(hostname.map(|(name, _)| name).or(typed_at)))
+}
+
+pub fn claim(document: &Document<'_>, _: Declared<'_>) -> Result<Option<Claim>> {
+    let dumps = dump::find(document)?;
+    let depth = if dumps.is_empty() { HEAD_LINES } else { usize::MAX };
+    let heading = |section: &Section<'_>| section.body.iter().take(depth).position(lldp::is_heading);
+    if dumps.is_empty() && !document.sections().any(|found| heading(&found).is_some() || found.shows_lldp_records()) {
+        return Ok(None);
+    }
+    let mut claim = Claim { fragments: Vec::new(), lines: Vec::new() };
+    let prompts: Vec<(u32, Option<Text>)> =
+        document.sections().filter_map(|section| Some((section.prompt?.1.number, section.typed_at()))).collect();
+    for (dump, lines) in dumps {
+        let earlier = &prompts[..prompts.partition_point(|(line, _)| line < lines.start())];
+        claim.fragments.extend(config(dump, earlier.last().and_then(|(_, device)| *device)));
+        claim.lines.push(lines);
+    }
+    let configs: Vec<(u32, Option<Text>)> = claim.fragments.iter().map(|found| (found.at.line, found.name)).collect();
+    for section in document.sections() {
+        let (lines, neighbours) = match heading(&section).map(|start| &section.body[start..]) {
+            Some(rest) => {
+                let end = rest.iter().position(|line| line.text.starts_with("Total entries"));
+                let table = &rest[..end.map_or(rest.len(), |end| end + 1)];
+                (table, lldp::table(document, table))
+            }
+            None if section.shows_lldp_records() => (section.body, lldp::records(document, section.body)),
+            None => continue,
+        };
+        let Some((first, last)) = lines.first().zip(lines.last()) else { continue };
+        let nearest = configs.get(configs.partition_point(|(line, _)| *line < first.number).saturating_sub(1));
+        let status = Fragment::new(Platform::Sonic, FragmentKind::Status, document.origin(first, "show lldp"), ());
+        claim
+            .fragments
+            .push(status.named(section.typed_at().or(nearest.and_then(|(_, name)| *name))).seeing(neighbours));
+        claim.lines.push(first.number..=last.number);
+    }
+    // The switch runs Linux, but whatever else is typed at its prompt makes it no host.
+    let key = |name: Text| short_name(&name).to_ascii_lowercase();
+    let switches: rustc_hash::FxHashSet<String> =
+        claim.fragments.iter().filter_map(|found| found.name.map(key)).collect();
+    let is_on_switch = |section: &Section<'_>| {
+        section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::Posix)
+            && section.typed_at().is_some_and(|name| switches.contains(&key(name)))
+    };
+    claim.lines.extend(document.sections().filter(is_on_switch).filter_map(|section| section.line_numbers()));
+    Ok(Some(claim))
+}

@@ -1,0 +1,193 @@
+//! Rows as files give them, and the database that they add up to.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashMap;
+
+use super::table::Table;
+use crate::model::{Origin, Text, clip, is_safe_name, text};
+use crate::platform::tree::Node;
+
+/// The most of a key or a value that is shown.
+const WIDEST: usize = 80;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub name: Text,
+    /// A list is joined with commas, as the database stores it.
+    pub value: Text,
+    pub path: Text,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub table: Table,
+    pub key: Text,
+    path: Text,
+    line: u32,
+    /// In the order of their names, each once.
+    fields: Vec<Field>,
+}
+
+/// Origins are written afresh from one key and value, as a line of the file may hold the whole config.
+impl Row {
+    pub fn new(table: Table, key: Text, path: Text, line: u32) -> Self {
+        Self { table, key, path, line, fields: Vec::new() }
+    }
+
+    pub fn read(table: Table, key: &str, node: &Node<'_>, path: Text) -> Self {
+        let field = |member: &Node<'_>| {
+            let items =
+                || member.children.iter().filter_map(|item| item.value.as_deref()).collect::<Vec<_>>().join(",");
+            let value = member.value.as_deref().map_or_else(|| items().into(), Text::new);
+            Field { name: Text::new(&member.key), value, path, line: member.line }
+        };
+        let mut row = Self::new(table, key.into(), path, node.line);
+        // The database cannot hold an empty row, so it gives one the field `NULL`.
+        row.set(node.children.iter().filter(|member| member.key != "NULL").map(field));
+        row
+    }
+
+    /// Later fields replace earlier ones.
+    pub fn set(&mut self, fields: impl IntoIterator<Item = Field>) {
+        self.fields.extend(fields);
+        self.fields.sort_by_key(|field| field.name);
+        self.fields.dedup_by(|later, earlier| {
+            let is_repeat = later.name == earlier.name;
+            *earlier = if is_repeat { *later } else { *earlier };
+            is_repeat
+        });
+    }
+
+    pub fn unset(&mut self, name: Text) {
+        self.fields.retain(|field| field.name != name);
+    }
+
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.get(self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok()?)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&'static str> {
+        self.field(name).map(|field| field.value.as_str())
+    }
+
+    /// `TABLE|key`, as SONiC's tools name a row.
+    pub fn title(&self) -> String {
+        format!("{}|{}", self.table.name(), clip(&self.key, WIDEST))
+    }
+
+    pub fn at(&self) -> Origin {
+        Origin::new(self.path, self.line, self.title().into())
+    }
+
+    /// Cites a field whose value was understood.
+    pub fn cite(&self, field: &Field) -> Origin {
+        let shown = text!("{} \"{}\": \"{}\"", self.title(), field.name, clip(&field.value, WIDEST));
+        Origin::new(field.path, field.line, shown)
+    }
+
+    /// Cites a field whose value may be anything, and shows it only if it is made of numbers.
+    pub fn cite_unread(&self, field: &Field) -> Origin {
+        let is_numbers = field.value.bytes().all(|byte| byte.is_ascii_digit() || b",-. ".contains(&byte));
+        let name = if is_safe_name(&field.name) { clip(&field.name, WIDEST).into() } else { "…".into() };
+        self.cite(&Field { name, value: if is_numbers { field.value } else { "…".into() }, ..*field })
+    }
+
+    /// The two halves of a key such as `Vlan10|Ethernet0`.
+    pub fn key_pair(&self) -> Option<(&'static str, &'static str)> {
+        self.key.as_str().split_once('|')
+    }
+}
+
+/// The name in a reference, which releases before 202111 write as `[TABLE|name]`. `None` where it names nothing.
+pub fn referenced(value: Text) -> Option<&'static str> {
+    let value = value.as_str();
+    let bare = value.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let name = bare.map_or(value, |inner| inner.split_once(['|', ':']).map_or(inner, |(_, name)| name));
+    Some(name).filter(|name| !matches!(*name, "" | "NULL"))
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Database {
+    tables: BTreeMap<Table, BTreeMap<&'static str, Row>>,
+}
+
+impl Database {
+    /// As `config load` does: field by field.
+    pub fn merge(&mut self, row: &Row) {
+        let rows = self.tables.entry(row.table).or_default();
+        rows.entry(row.key.as_str()).and_modify(|known| known.set(row.fields.clone())).or_insert_with(|| row.clone());
+    }
+
+    pub fn remove(&mut self, table: Table, key: &str) -> Option<Row> {
+        self.tables.get_mut(&table)?.remove(key)
+    }
+
+    pub fn row(&self, table: Table, key: &str) -> Option<&Row> {
+        self.tables.get(&table)?.get(key)
+    }
+
+    pub fn rows(&self, table: Table) -> impl Iterator<Item = &Row> {
+        self.tables.get(&table).into_iter().flat_map(BTreeMap::values)
+    }
+
+    pub fn has(&self, table: Table) -> bool {
+        self.rows(table).next().is_some()
+    }
+
+    pub fn metadata(&self, name: &str) -> Option<&'static str> {
+        self.row(Table::Metadata, "localhost")?.value(name)
+    }
+
+    /// The rows of a table that is keyed by a list of ports, for each port.
+    pub fn by_port(&self, table: Table) -> FxHashMap<&'static str, Vec<&Row>> {
+        let mut ports: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for row in self.rows(table) {
+            row.key.as_str().split(',').for_each(|port| ports.entry(port.trim()).or_default().push(row));
+        }
+        ports
+    }
+
+    /// The same for keys such as `Ethernet0,Ethernet4|3-4`. A chassis puts a line card and an ASIC in front.
+    pub fn by_port_and_range(&self, table: Table) -> FxHashMap<&'static str, Vec<Ranged<'_>>> {
+        let is_own = |part: Option<&str>, own: &str| {
+            part.zip(self.metadata(own)).is_none_or(|(part, own)| part.eq_ignore_ascii_case(own))
+        };
+        let mut ports: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for row in self.rows(table) {
+            let mut parts = row.key.as_str().rsplit('|');
+            if let (Some(range), Some(names)) = (parts.next().and_then(range), parts.next())
+                && is_own(parts.next(), "asic_name")
+                && is_own(parts.next(), "hostname")
+            {
+                names.split(',').for_each(|port| ports.entry(port.trim()).or_default().push((range.clone(), row)));
+            }
+        }
+        ports
+    }
+}
+
+/// A row, with the queues or priority groups that it covers.
+pub type Ranged<'d> = (RangeInclusive<u8>, &'d Row);
+
+fn range(text: &str) -> Option<RangeInclusive<u8>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    Some(first.parse().ok()?..=last.parse().ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_and_new_references_name_the_same_row() {
+        let names = ["AZURE", "[DSCP_TO_TC_MAP|AZURE]", "[]", "NULL", ""].map(|value| referenced(value.into()));
+        assert_eq!(names, [Some("AZURE"), Some("AZURE"), None, None, None]);
+    }
+}

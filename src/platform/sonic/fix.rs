@@ -1,0 +1,201 @@
+//! Words a remedy as SONiC commands: `config` where it has one, and `sonic-db-cli` otherwise.
+
+use rustc_hash::FxHashMap;
+
+use super::database::Database;
+use super::maps::Binding;
+use super::table::{BINDINGS, PFC_ENABLE, Table, WATCHDOG_ENABLE};
+use crate::model::*;
+
+/// What the stock template gives lossless queues.
+const WRED_PROFILE: &str = "ROCE_ECN";
+const WRED_FIELDS: &str = "ecn ecn_all wred_green_enable true green_min_threshold 1048576 green_max_threshold 2097152 green_drop_probability 5";
+
+/// A port's row of `PORT_QOS_MAP`, as far as fixes need it.
+#[derive(Clone, Debug, Default)]
+struct Bound {
+    maps: Vec<(Table, Text)>,
+    pfc: PrioritySet,
+    /// For each priority, whether the maps tie it to the priority group and the queue of the same number.
+    one_to_one: PrioritySet,
+    /// For each class, its priority group.
+    groups: Vec<Option<u8>>,
+}
+
+/// The names that the model has no place for.
+#[derive(Debug, Default)]
+pub struct Names {
+    ports: FxHashMap<Text, Bound>,
+    /// References are written as `[TABLE|name]`.
+    has_brackets: bool,
+    /// Commands would have to name an ASIC.
+    pub has_several_asics: bool,
+}
+
+impl Bound {
+    fn map(&self, table: Table) -> Option<Text> {
+        self.maps.iter().find(|(own, _)| *own == table).map(|(_, name)| *name)
+    }
+}
+
+impl Names {
+    pub fn note_style(&mut self, database: &Database) {
+        self.has_brackets |=
+            database.rows(Table::PortQos).flat_map(|row| row.fields()).any(|field| field.value.starts_with('['));
+    }
+
+    pub fn add(&mut self, port: &Port, binding: &Binding) {
+        let is_plain = |priority: &Priority| {
+            let mut maps =
+                [Table::PauseToGroup, Table::PauseToQueue].into_iter().filter_map(|table| binding.map(table));
+            maps.all(|map| map.get(priority.get()).is(priority.get()))
+        };
+        let groups = binding.map(Table::ClassToGroup);
+        let bound = Bound {
+            maps: BINDINGS.iter().filter_map(|(_, table)| Some((*table, binding.map(*table)?.name))).collect(),
+            pfc: binding.pfc.get().unwrap_or_default(),
+            one_to_one: Priority::all().filter(is_plain).collect(),
+            groups: (0..port.classes.len() as u8).map(|class| groups.as_ref()?.get(class).get()).collect(),
+        };
+        self.ports.insert(port.name, bound);
+    }
+
+    fn reference(&self, table: Table, name: Text) -> Option<String> {
+        let name = safe(name)?;
+        Some(if self.has_brackets { format!("'[{}|{name}]'", table.name()) } else { name.to_string() })
+    }
+}
+
+fn set(table: Table, key: &str, fields: impl std::fmt::Display) -> Option<String> {
+    key.split('|').all(is_safe_name).then(|| format!("sonic-db-cli CONFIG_DB hset '{}|{key}' {fields}", table.name()))
+}
+
+pub fn list(priorities: PrioritySet) -> String {
+    priorities.iter().map(|priority| priority.to_string()).collect::<Vec<_>>().join(",")
+}
+
+struct Fixer<'a> {
+    device: &'a Device,
+    names: &'a Names,
+    port: &'a Port,
+    bound: &'a Bound,
+}
+
+/// `None` where there is no single right fix, or a name is not safe to paste.
+pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
+    let names = device.own_record::<Names>().filter(|names| !names.has_several_asics)?;
+    if let Remedy::SetGatewayMtu { gateway, mtu } = remedy {
+        return Some(vec![set(Table::Vlan, gateway, format_args!("mtu {mtu}"))?]);
+    }
+    let (port, name) = (port?, safe(port?.name)?);
+    let fixer = Fixer { device, names, port, bound: names.ports.get(&name)? };
+    let command = match remedy {
+        Remedy::EnablePfc(priority) if fixer.bound.maps.is_empty() => return fixer.copy_row(*priority),
+        Remedy::EnablePfc(priority) => fixer.enable((*priority)?),
+        Remedy::PausePriority { priority, .. } if fixer.bound.maps.is_empty() => {
+            return fixer.copy_row(Some(*priority));
+        }
+        Remedy::PausePriority { class, priority } => return fixer.pause(*class, *priority),
+        Remedy::AttachClassifier(_) => return fixer.copy_row(None),
+        Remedy::MapDscp { dscp, class } => return fixer.map_dscp(*dscp, *class),
+        Remedy::MoveEntry { entry, class } => {
+            let classifier = port.classifier()?;
+            let by_dscp = classifier.entries.iter().any(|found| !found.takes.tests_pcp());
+            let table = if by_dscp { Table::DscpToClass } else { Table::PcpToClass };
+            set(table, &classifier.name, format_args!("{} {class}", entry.parse::<u8>().ok()?))?
+        }
+        Remedy::SetMtu(mtu) => match port.bundle {
+            Some(bundle) => set(Table::PortChannel, &bundle.name, format_args!("mtu {mtu}"))?,
+            None => format!("sudo config interface mtu {name} {mtu}"),
+        },
+        Remedy::EnableEcn(class) => return fixer.enable_ecn(*class),
+        Remedy::EnableWatchdog => {
+            let watch = set(Table::PortQos, &name, format_args!("{WATCHDOG_ENABLE} {}", list(fixer.bound.pfc)))?;
+            return Some(vec![
+                watch,
+                format!("sudo config pfcwd start --action drop --restoration-time 400 {name} 400"),
+            ]);
+        }
+        Remedy::AllowVlan(vlan) if matches!(port.mode.value(), Some(Mode::Trunk { .. } | Mode::Access(_))) => {
+            format!("sudo config vlan member add {vlan} {}", safe(port.configured_as())?)
+        }
+        _ => return None,
+    };
+    Some(vec![command])
+}
+
+impl Fixer<'_> {
+    fn enable(&self, priority: Priority) -> String {
+        format!("sudo config interface pfc priority {} {priority} on", self.port.name)
+    }
+
+    /// Gives the port the row of one that is lossless.
+    fn copy_row(&self, priority: Option<Priority>) -> Option<Vec<String>> {
+        let models = self.device.ports.iter().filter(|port| port.lossless_class().is_some());
+        let model = models
+            .filter_map(|port| self.names.ports.get(&port.name))
+            .find(|model| priority.is_none_or(|priority| model.pfc.contains(priority)))?;
+        let mut fields = Vec::new();
+        for (field, table) in BINDINGS.into_iter().filter(|(_, table)| self.bound.map(*table).is_none()) {
+            if let Some(name) = model.map(table) {
+                fields.push(format!("{field} {}", self.names.reference(table, name)?));
+            }
+        }
+        fields.extend(self.bound.pfc.is_empty().then(|| format!("{PFC_ENABLE} {}", list(model.pfc))));
+        Some(vec![set(Table::PortQos, &self.port.name, Some(fields.join(" ")).filter(|fields| !fields.is_empty())?)?])
+    }
+
+    /// Sends the class to the priority group and the queue that have the priority's number.
+    fn pause(&self, class: ClassId, priority: Priority) -> Option<Vec<String>> {
+        let mut commands = Vec::new();
+        let now = [
+            (Table::ClassToGroup, *self.bound.groups.get(class.index())?),
+            (Table::ClassToQueue, self.port.queue(class).map(|queue| queue.number)),
+        ];
+        for (table, target) in now {
+            let name = self.bound.map(table)?;
+            if target != Some(priority.get()) {
+                commands.push(set(table, &name, format_args!("{class} {priority}"))?);
+            }
+        }
+        for table in
+            [Table::PauseToGroup, Table::PauseToQueue].into_iter().filter(|_| !self.bound.one_to_one.contains(priority))
+        {
+            if let Some(name) = self.bound.map(table) {
+                commands.push(set(table, &name, format_args!("{priority} {priority}"))?);
+            }
+        }
+        commands.extend((!self.bound.pfc.contains(priority)).then(|| self.enable(priority)));
+        Some(commands).filter(|commands| !commands.is_empty())
+    }
+
+    fn map_dscp(&self, dscp: Dscp, class: ClassId) -> Option<Vec<String>> {
+        let entry = |name: &str| set(Table::DscpToClass, name, format_args!("{dscp} {class}"));
+        let classifier = self.port.classifier()?;
+        if self.port.inherits_classifier || self.bound.map(Table::DscpToClass).is_some() {
+            return Some(vec![entry(&classifier.name)?]);
+        }
+        // The port has only a PCP map.
+        let name = text!("DSCP_{dscp}");
+        let reference = self.names.reference(Table::DscpToClass, name)?;
+        Some(vec![entry(&name)?, set(Table::PortQos, &self.port.name, format_args!("dscp_to_tc_map {reference}"))?])
+    }
+
+    fn enable_ecn(&self, class: ClassId) -> Option<Vec<String>> {
+        let queue = self.port.queue(class)?;
+        if !queue.handle.policy.is_empty() {
+            return Some(vec![set(Table::Wred, &queue.handle.policy, "ecn ecn_all")?]);
+        }
+        let marking = self.device.ports.iter().flat_map(|port| port.queues.iter()).find(|queue| queue.marks());
+        let name = marking.map_or(WRED_PROFILE.into(), |queue| queue.handle.policy);
+        let attach = format!("wred_profile {}", self.names.reference(Table::Wred, name)?);
+        let attach = set(Table::Queue, &format!("{}|{}", self.port.name, queue.number), attach)?;
+        Some(
+            set(Table::Wred, WRED_PROFILE, WRED_FIELDS)
+                .filter(|_| marking.is_none())
+                .into_iter()
+                .chain([attach])
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,132 @@
+//! SONiC. JSON becomes rows, rows merge into a database, and that resolves into the model.
+
+mod buffers;
+mod claim;
+mod classifier;
+mod database;
+mod dump;
+mod fix;
+mod lldp;
+mod maps;
+mod pauses;
+mod ports;
+mod qos;
+mod queues;
+mod reader;
+mod table;
+mod typed;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use claim::claim;
+
+use self::database::Database;
+use self::dump::Dump;
+use self::ports::Interfaces;
+use self::reader::Reader;
+use self::table::Table;
+use self::typed::Edit;
+use super::fragment::records;
+use super::{Dialect, Fragment, FragmentKind, Parts};
+use crate::error::{Error, Result};
+use crate::input::Document;
+use crate::model::*;
+
+const SHOW_CONFIG: &str = "show runningconfiguration all";
+
+pub struct Sonic;
+
+impl Dialect for Sonic {
+    fn read_typed(&self, document: &Document<'_>) -> Result<Vec<Fragment>> {
+        let at = Origin::new(document.path, 1, Text::default());
+        Ok(vec![Fragment::new(Platform::Sonic, FragmentKind::Partial, at, typed::read(document)?)])
+    }
+
+    fn build(&self, device: &mut Device, parts: &Parts<'_>) -> Result<()> {
+        let dumps: Vec<&Dump> = records(&parts.fragments);
+        let asics: BTreeSet<Text> = dumps.iter().filter_map(|dump| dump.asic).collect();
+        let mut names = fix::Names::default();
+        names.has_several_asics = asics.len() > 1;
+        device.complete = true;
+        for asic in asics.iter().copied().map(Some).chain(asics.is_empty().then_some(None)) {
+            let own: Vec<&Dump> =
+                dumps.iter().copied().filter(|dump| dump.asic.is_none() || dump.asic == asic).collect();
+            let mut database = merge(&own);
+            // Files that each hold a few tables are taken to be all there is once the ports' QoS is among them.
+            let adds_up =
+                database.metadata("hostname").is_some() && database.has(Table::Port) && database.has(Table::PortQos);
+            let complete = parts.declared_complete.unwrap_or(adds_up || own.iter().any(|dump| dump.is_complete()));
+            records::<Vec<Edit>>(&parts.typed).into_iter().flatten().for_each(|edit| edit.apply(&mut database));
+            resolve(&database, complete, device, &mut names)?;
+        }
+        device.own_record = Some(Arc::new(names));
+        Ok(())
+    }
+
+    fn commands(&self, device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
+        fix::commands(device, port, remedy)
+    }
+
+    fn join_commands(&self, fixes: &[&[String]]) -> Vec<String> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        fixes.iter().copied().flatten().filter(|command| seen.insert(*command)).cloned().collect()
+    }
+
+    fn fix_context(&self) -> &'static str {
+        "in its shell, then sudo config save"
+    }
+
+    fn collect_command(&self, _: Option<&Port>, topic: Topic) -> String {
+        if topic == Topic::Link { "show lldp table" } else { SHOW_CONFIG }.to_owned()
+    }
+
+    fn probe_commands(&self, port: &Port, step: ProbeStep, _: Probe) -> Vec<String> {
+        let Some(name) = safe(port.name).filter(|_| step == ProbeStep::Counters) else { return Vec::new() };
+        vec![
+            format!("show pfc counters | grep -w -e PFC0 -e {name}"),
+            format!("show queue counters {name}"),
+            format!("show priority-group drop counters | grep -w -e PG0 -e {name}"),
+        ]
+    }
+}
+
+/// Other files may be stale, so beside a complete config they supply only the tables and definitions that it lacks.
+fn merge(dumps: &[&Dump]) -> Database {
+    let mut whole = Database::default();
+    dumps.iter().filter(|dump| dump.is_complete()).flat_map(|dump| &dump.rows).for_each(|row| whole.merge(row));
+    let others = dumps.iter().filter(|dump| !dump.is_complete()).flat_map(|dump| &dump.rows);
+    let missing: Vec<_> = others
+        .filter(|row| {
+            if row.table.holds_definitions() { whole.row(row.table, &row.key).is_none() } else { !whole.has(row.table) }
+        })
+        .collect();
+    missing.into_iter().for_each(|row| whole.merge(row));
+    whole
+}
+
+fn resolve(database: &Database, complete: bool, device: &mut Device, names: &mut fix::Names) -> Result<()> {
+    let shown = database.rows(Table::Port).count().max(database.by_port(Table::PortQos).len());
+    if device.ports.len() + shown > MAX_PORTS {
+        return Err(Error::in_file(device.at.path, "the device has more ports than the limit of 65,536"));
+    }
+    let assumptions = std::mem::take(&mut device.assumptions);
+    let mut reader = Reader { database, complete, notices: Vec::new(), assumptions };
+    let interfaces = Interfaces::new(database);
+    let mut ports = interfaces.ports(&mut reader);
+    let earlier: BTreeSet<Text> = device.ports.iter().map(|port| port.name).collect();
+    ports.retain(|port| !earlier.contains(&port.name));
+    names.note_style(database);
+    qos::resolve(&mut reader, &mut ports, device, names);
+    ports.iter_mut().for_each(|port| interfaces.add_subinterfaces(port));
+    interfaces.describe(&mut reader, device);
+    if !complete {
+        reader.assume(Topic::Attachment, "only some tables of the config are shown", SHOW_CONFIG);
+    }
+    device.complete &= complete;
+    device.is_fragment |= !complete && database.has(Table::ClassToGroup);
+    device.ports.append(&mut ports);
+    device.notices.append(&mut reader.notices);
+    device.assumptions = reader.assumptions;
+    Ok(())
+}

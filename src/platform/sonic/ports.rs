@@ -1,0 +1,204 @@
+//! Ports with their port-channels, VLANs and addresses, and what else makes up the topology.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::database::{Database, Row};
+use super::reader::Reader;
+use super::table::Table;
+use crate::model::*;
+
+const DEFAULT_MTU: Mtu = Mtu(9100);
+/// SONiC's own models stop at 9216, but vendors' builds go higher.
+const MTUS: std::ops::RangeInclusive<u64> = 68..=16_383;
+
+/// The roles of ports that join a switch's own ASICs, or lead nowhere.
+const INTERNAL_ROLES: [&str; 3] = ["Int", "Inb", "Rec"];
+
+type Addresses = Vec<(Address, Origin)>;
+
+/// What the tables say of each interface, by its name.
+#[derive(Default)]
+pub struct Interfaces<'d> {
+    bundles: FxHashMap<&'static str, &'static str>,
+    routed: FxHashMap<&'static str, (&'d Row, Addresses)>,
+    /// Each VLAN, whether it is tagged, and the line that says so.
+    vlans: FxHashMap<&'static str, Vec<(VlanId, bool, Origin)>>,
+    subinterfaces: FxHashMap<String, Vec<(VlanId, &'static str)>>,
+    peer_links: FxHashSet<&'static str>,
+}
+
+fn vlan_id(name: &str) -> Option<VlanId> {
+    VlanId::new(name.strip_prefix("Vlan")?.parse().ok()?)
+}
+
+/// `Eth4.10` and `Po1.10` are subinterfaces of `Ethernet4` and `PortChannel0001`.
+fn parent_key(name: &str) -> String {
+    let kind: String = name.chars().take(1).collect();
+    kind + name.trim_start_matches(char::is_alphabetic).trim_start_matches('0')
+}
+
+/// Whether routed traffic from an interface enters a VRF that VXLAN carries.
+fn is_in_overlay(database: &Database, row: &Row) -> bool {
+    let vrf = row.value("vrf_name").and_then(|name| database.row(Table::Vrf, name));
+    vrf.and_then(|vrf| vrf.value("vni")).is_some_and(|vni| vni != "0")
+}
+
+fn mtu(reader: &mut Reader<'_>, row: &Row, scope: Scope) -> Fact<Mtu> {
+    let written = reader.number(row, "mtu", MTUS, scope);
+    written.map_or(reader.default(DEFAULT_MTU, row.at()), |bytes| bytes.map(|bytes| Mtu(bytes as u32)))
+}
+
+fn is_down(reader: &Reader<'_>, row: &Row) -> bool {
+    row.value("admin_status").map_or(reader.complete, |status| status.eq_ignore_ascii_case("down"))
+}
+
+impl<'d> Interfaces<'d> {
+    pub fn new(database: &'d Database) -> Self {
+        let mut found = Self::default();
+        // Older releases list members in the parent's row.
+        let members = |row: &Row| row.value("members").unwrap_or_default().split(',');
+        for row in database.rows(Table::PortChannel) {
+            found.bundles.extend(members(row).map(|member| (member, row.key.as_str())));
+        }
+        let pairs = database.rows(Table::PortChannelMember).filter_map(Row::key_pair);
+        found.bundles.extend(pairs.map(|(bundle, member)| (member, bundle)));
+        let routed = [Table::Interface, Table::PortChannelInterface, Table::Subinterface, Table::VlanInterface];
+        for row in routed.into_iter().flat_map(|table| database.rows(table)) {
+            let (name, address) = row.key_pair().unwrap_or((row.key.as_str(), ""));
+            let address = Address::parse(address).filter(|address| !is_link_local(address.ip));
+            found.routed.entry(name).or_insert((row, Vec::new())).1.extend(address.map(|address| (address, row.at())));
+        }
+        for row in database.rows(Table::VlanMember) {
+            let Some((vlan, member)) = row.key_pair().and_then(|(vlan, member)| Some((vlan_id(vlan)?, member))) else {
+                continue;
+            };
+            found.vlans.entry(member).or_default().push((vlan, row.value("tagging_mode") == Some("tagged"), row.at()));
+        }
+        for row in database.rows(Table::Vlan).filter(|_| !database.has(Table::VlanMember)) {
+            let Some(vlan) = vlan_id(&row.key) else { continue };
+            members(row).for_each(|member| found.vlans.entry(member).or_default().push((vlan, false, row.at())));
+        }
+        for (name, (row, _)) in found.routed.iter().filter(|(_, (row, _))| row.table == Table::Subinterface) {
+            if let Some((parent, suffix)) = name.split_once('.')
+                && let Some(vlan) = row.value("vlan").unwrap_or(suffix).parse().ok().and_then(VlanId::new)
+            {
+                found.subinterfaces.entry(parent_key(parent)).or_default().push((vlan, *name));
+            }
+        }
+        found.subinterfaces.values_mut().for_each(|list| list.sort_unstable());
+        found.peer_links = database.rows(Table::Mclag).filter_map(|row| row.value("peer_link")).collect();
+        found
+    }
+
+    /// Where the whole `PORT` table may not be shown, a row of `PORT_QOS_MAP` proves a port too.
+    pub fn ports(&self, reader: &mut Reader<'_>) -> Vec<Port> {
+        let database = reader.database;
+        let is_internal = |row: &&Row| row.value("role").is_some_and(|role| INTERNAL_ROLES.contains(&role));
+        if database.rows(Table::Port).any(|row| row.value("role") == Some("Int")) {
+            reader.assume(Topic::Link, "the links between this switch's ASICs are not checked", "check them by hand");
+        }
+        let listed = database.rows(Table::Port).filter(|row| !is_internal(row));
+        let mut ports: Vec<Port> = listed.map(|row| self.listed_port(reader, row)).collect();
+        for (name, rows) in database.by_port(Table::PortQos).into_iter().filter(|_| !reader.complete) {
+            if name.starts_with("Eth") && database.row(Table::Port, name).is_none() {
+                ports.extend(rows.first().map(|row| Port { name: name.into(), at: row.at(), ..Port::default() }));
+            }
+        }
+        ports.sort_by(|left, right| natural_order(&left.name, &right.name));
+        ports.iter_mut().for_each(|port| self.connect(reader, port));
+        ports
+    }
+
+    fn listed_port(&self, reader: &mut Reader<'_>, row: &Row) -> Port {
+        let alias = row.field("alias").map(|field| field.value).filter(|alias| *alias != row.key && !alias.is_empty());
+        Port {
+            name: row.key,
+            aliases: alias.into_iter().collect(),
+            at: row.at(),
+            down: is_down(reader, row),
+            description: row
+                .field("description")
+                .map(|field| (field.value, Origin { line: field.line, path: field.path, ..row.at() })),
+            mtu: mtu(reader, row, Scope::Port(row.key)),
+            ..Port::default()
+        }
+    }
+
+    fn connect(&self, reader: &mut Reader<'_>, port: &mut Port) {
+        port.link_pause = Fact::Known(LinkPause::Off, port.at.by_default());
+        if let Some(name) = self.bundles.get(port.name.as_str()) {
+            let row = reader.database.row(Table::PortChannel, name);
+            port.bundle = Some(Holder { name: (*name).into(), at: row.map_or(port.at, Row::at) });
+            port.mtu = row.map_or(Fact::Unknown, |row| mtu(reader, row, Scope::Port(row.key)));
+            port.down |= row.is_some_and(|row| is_down(reader, row));
+        }
+        let name = port.configured_as().as_str();
+        if self.peer_links.contains(name) {
+            port.role = PortRole::PeerLink;
+        }
+        if let Some((row, addresses)) = self.routed.get(name) {
+            port.mode = Fact::Known(Mode::Routed, row.at());
+            port.addresses = addresses.clone();
+            port.routes_into_overlay = is_in_overlay(reader.database, row);
+        } else if let Some(vlans @ [(first, _, at), ..]) = self.vlans.get(name).map(Vec::as_slice) {
+            let native = vlans.iter().find(|(_, is_tagged, _)| !is_tagged).map(|(vlan, ..)| *vlan);
+            let allowed = vlans.iter().map(|(vlan, ..)| *vlan).collect();
+            port.mode = match vlans.iter().find(|(_, is_tagged, _)| *is_tagged) {
+                Some((.., at)) => Fact::Known(Mode::Trunk { allowed, native: native.unwrap_or(VlanId::DEFAULT) }, *at),
+                None => Fact::Known(Mode::Access(*first), *at),
+            };
+        }
+    }
+
+    /// A subinterface has its parent's QoS, so this comes after that is known.
+    pub fn add_subinterfaces(&self, port: &mut Port) {
+        for (vlan, name) in self.subinterfaces.get(&parent_key(&port.configured_as())).into_iter().flatten() {
+            let Some((row, addresses)) = self.routed.get(name) else { continue };
+            port.mode = port.mode.clone().or(Fact::Known(Mode::Routed, row.at()));
+            port.vlan_overrides.push(VlanOverride {
+                vlan: *vlan,
+                subinterface: Some(Holder { name: (*name).into(), at: row.at() }),
+                mtu: port.mtu,
+                classifier: port.classifier.clone(),
+                addresses: addresses.clone(),
+            });
+        }
+    }
+
+    /// Gateways, the tunnel, the MC-LAG partner and the planned cables.
+    pub fn describe(&self, reader: &mut Reader<'_>, device: &mut Device) {
+        let database = reader.database;
+        let mapped = database.rows(Table::TunnelMap).filter_map(|row| vlan_id(row.value("vlan")?));
+        let mut tunnelled: Vec<VlanId> = mapped.collect();
+        for row in database.rows(Table::Vlan) {
+            let Some((vlan, (interface, addresses))) = vlan_id(&row.key).zip(self.routed.get(row.key.as_str())) else {
+                continue;
+            };
+            let addresses = addresses.iter().map(|(address, _)| *address).collect();
+            device.gateways.push(Gateway { name: row.key, vlan, addresses, mtu: mtu(reader, row, Scope::Device) });
+            tunnelled.extend(is_in_overlay(database, interface).then_some(vlan));
+        }
+        if let Some(tunnel) = database.rows(Table::Tunnel).next().filter(|_| !tunnelled.is_empty()) {
+            device.vtep =
+                Some(Vtep { name: tunnel.key, vlans: tunnelled.into_iter().collect(), classifier: Fact::Unknown });
+            let message = "VXLAN is assumed to copy RoCE's DSCP to the outer header, which depends on the ASIC";
+            reader.assume(Topic::Marking, message, "capture a packet on an uplink");
+        }
+        let others = [Table::Loopback, Table::Management].into_iter().flat_map(|table| database.rows(table));
+        device.other_addresses.extend(others.filter_map(|row| Address::parse(row.key_pair()?.1)));
+        device.pairing = database.rows(Table::Mclag).find_map(|row| {
+            Some(Pairing {
+                domain: row.key.parse().ok()?,
+                partner: row.value("peer_ip").and_then(|ip| ip.parse().ok()),
+            })
+        });
+        let own = device.name;
+        let cable = |row: &Row| {
+            let (name, port) = row.field("name").zip(row.field("port"))?;
+            let ends = [NamedEnd { device: own, port: row.key }, NamedEnd { device: name.value, port: port.value }];
+            Some(Cable { ends, metres: None, at: row.cite(name) })
+        };
+        let is_data_port = |row: &&Row| database.row(Table::Port, &row.key).is_some();
+        device.planned_cables.extend(database.rows(Table::Neighbour).filter(is_data_port).filter_map(cable));
+    }
+}

@@ -1,0 +1,94 @@
+//! Reads values and follows references, and reports those that SONiC would not accept.
+
+use std::ops::RangeInclusive;
+
+use super::database::{Database, Field, Row, referenced};
+use super::table::Table;
+use crate::model::*;
+use crate::platform::syntax::is_placeholder;
+use crate::rules::Rule;
+
+pub struct Reader<'d> {
+    pub database: &'d Database,
+    /// Absent rows are absent on the switch.
+    pub complete: bool,
+    pub notices: Vec<Notice>,
+    pub assumptions: Vec<Assumption>,
+}
+
+impl<'d> Reader<'d> {
+    /// What holds where a setting is absent from this block.
+    pub fn default<T>(&self, value: T, block: Origin) -> Fact<T> {
+        if self.complete { Fact::Known(value, block.by_default()) } else { Fact::Unknown }
+    }
+
+    pub fn assume(&mut self, topic: Topic, message: &str, collect: &str) {
+        let assumption = Assumption { topic, message: message.into(), collect: collect.into() };
+        if !self.assumptions.contains(&assumption) {
+            self.assumptions.push(assumption);
+        }
+    }
+
+    pub fn invalid<T>(&mut self, row: &Row, field: &Field, scope: Scope, expected: &str) -> Fact<T> {
+        if is_placeholder(&field.value) {
+            return Fact::Unknown;
+        }
+        let message = text!("SONiC needs {expected} here, so this setting does not have the effect that was meant.");
+        let cause = text!("{} {expected}", row.table.name());
+        self.notices.push(Notice::new(
+            Rule::InvalidSetting,
+            scope,
+            cause,
+            message,
+            row.cite_unread(field).says("invalid"),
+        ));
+        Fact::Poisoned
+    }
+
+    /// `None` if the field is absent.
+    pub fn number(&mut self, row: &Row, name: &str, range: RangeInclusive<u64>, scope: Scope) -> Option<Fact<u64>> {
+        let field = row.field(name)?;
+        Some(match field.value.trim().parse().ok().filter(|number| range.contains(number)) {
+            Some(number) => Fact::Known(number, row.cite(field)),
+            None if *range.end() == u64::MAX => self.invalid(row, field, scope, "a number"),
+            None => self.invalid(row, field, scope, &format!("a number from {} to {}", range.start(), range.end())),
+        })
+    }
+
+    /// Reads a list such as `3,4`.
+    pub fn priorities(&mut self, row: &Row, field: &Field, scope: Scope) -> Fact<PrioritySet> {
+        match priority_list(&field.value) {
+            Some(priorities) => Fact::Known(priorities, row.cite(field)),
+            None => self.invalid(row, field, scope, "priorities from 0 to 7 with commas between"),
+        }
+    }
+
+    /// The row of `table` that a field names. `Known(None)` if it names none.
+    pub fn follow(&mut self, row: &Row, field: &Field, table: Table, scope: Scope) -> Fact<Option<&'d Row>> {
+        let Some(name) = referenced(field.value) else { return Fact::Known(None, row.cite(field)) };
+        if let Some(target) = self.database.row(table, name) {
+            return Fact::Known(Some(target), row.cite(field));
+        }
+        if !self.complete || is_placeholder(name) {
+            return Fact::Unknown;
+        }
+        let consequence = if row.table == Table::PortQos { ", not even PFC" } else { "" };
+        let is_name = is_safe_name(&name.replace('@', "_"));
+        let shown = if is_name { clip(name, 64) } else { "of that name".to_owned() };
+        let message = text!(
+            "{} has no row {shown}, so SONiC applies nothing of the row that names it{consequence}.",
+            table.name()
+        );
+        let at = if is_name { row.cite(field) } else { row.cite_unread(field) };
+        let meant = closest(name, self.database.rows(table).map(|row| row.key.as_str()).take(64));
+        let label = meant.map_or("not defined".into(), |meant| text!("not defined; did you mean {meant}?"));
+        let cause = text!("{}|{shown}", table.name());
+        self.notices.push(Notice::new(Rule::UndefinedReference, scope, cause, message, at.says(label)));
+        Fact::Poisoned
+    }
+}
+
+pub fn priority_list(list: &str) -> Option<PrioritySet> {
+    let words = list.split(',').map(str::trim).filter(|word| !word.is_empty());
+    words.map(|word| Priority::new(word.parse().ok()?)).collect()
+}

@@ -1,0 +1,130 @@
+//! Changes for `diff --apply`: JSON as `config load` merges it, and the commands that edit rows.
+
+use super::database::{Database, Field, Row};
+use super::dump;
+use super::reader::priority_list;
+use super::table::{PFC_ENABLE, Table};
+use crate::error::{Error, Result};
+use crate::input::{Document, Line};
+use crate::model::{Priority, PrioritySet, Text};
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    Merge(Row),
+    Remove(Table, Text),
+    Unset(Table, Text, Text),
+    /// Turns one priority on or off. The field holds the port's name, and the line.
+    Pfc(Field, Priority, bool),
+    /// The field holds the port's name and the length.
+    Cable(Field),
+}
+
+impl Edit {
+    pub fn apply(&self, database: &mut Database) {
+        let holding = |table: Table, key: Text, field: Field| {
+            let mut row = Row::new(table, key, field.path, field.line);
+            row.set([field]);
+            row
+        };
+        match self {
+            Self::Merge(row) => database.merge(row),
+            Self::Remove(table, key) => drop(database.remove(*table, key)),
+            Self::Unset(table, key, name) => {
+                if let Some(mut row) = database.remove(*table, key) {
+                    row.unset(*name);
+                    database.merge(&row);
+                }
+            }
+            Self::Pfc(field, priority, is_on) => {
+                let before =
+                    database.row(Table::PortQos, &field.name).and_then(|row| priority_list(row.value(PFC_ENABLE)?));
+                let (before, change) = (before.unwrap_or_default(), PrioritySet::of(*priority));
+                let value = super::fix::list(if *is_on { before | change } else { before.without(change) }).into();
+                database.merge(&holding(
+                    Table::PortQos,
+                    field.name,
+                    Field { name: PFC_ENABLE.into(), value, ..*field },
+                ));
+            }
+            Self::Cable(field) => {
+                let key = database.rows(Table::CableLength).last().map_or("AZURE".into(), |row| row.key);
+                database.merge(&holding(Table::CableLength, key, *field));
+            }
+        }
+    }
+}
+
+pub fn read(document: &Document<'_>) -> Result<Vec<Edit>> {
+    let dumps = dump::find(document)?;
+    let rest = document.without(&dumps.iter().map(|(_, lines)| lines.clone()).collect::<Vec<_>>());
+    let mut edits: Vec<Edit> = dumps.into_iter().flat_map(|(dump, _)| dump.rows).map(Edit::Merge).collect();
+    for section in rest.sections() {
+        let typed =
+            section.prompt.filter(|(prompt, _)| prompt.shell != crate::input::Shell::Hash).map(|(_, line)| line);
+        // What follows a prompt is output.
+        for line in typed.as_ref().map_or(section.body, std::slice::from_ref) {
+            edits.extend(command(document.path, line).ok_or_else(|| {
+                Error::on_line(document.path, line.number, "what this line would change on a SONiC switch is not known")
+                    .with_help("give the change as config_db JSON, or as `sonic-db-cli CONFIG_DB hset` commands")
+            })?);
+        }
+    }
+    Ok(edits)
+}
+
+fn command(path: Text, line: &Line<'_>) -> Option<Vec<Edit>> {
+    let words: Vec<&str> = line.text.split_whitespace().map(|word| word.trim_matches(['\'', '"'])).collect();
+    let field = |name: &str, value: &str| Field { name: name.into(), value: value.into(), path, line: line.number };
+    let merge = |table: Table, key: &str, pairs: &[&str]| {
+        let mut row = Row::new(table, key.into(), path, line.number);
+        row.set(pairs.chunks_exact(2).map(|pair| field(pair[0], pair[1])));
+        Edit::Merge(row)
+    };
+    let table_of = |name: &str| if name.starts_with("PortChannel") { Table::PortChannel } else { Table::Port };
+    let edit = match words.strip_prefix(&["sudo"]).unwrap_or(&words) {
+        [] | ["show", ..] | ["config", "save", ..] => return Some(Vec::new()),
+        [first, ..] if first.starts_with('#') => return Some(Vec::new()),
+        ["sonic-db-cli", "CONFIG_DB", verb, key, rest @ ..] | ["redis-cli", "-n", "4", verb, key, rest @ ..] => {
+            let (table, key) = key.split_once('|')?;
+            let Some(table) = Table::named(table) else { return Some(Vec::new()) };
+            match verb.to_ascii_lowercase().as_str() {
+                "hset" | "hmset" if rest.len() % 2 == 0 => merge(table, key, rest),
+                "hdel" => {
+                    return Some(rest.iter().map(|name| Edit::Unset(table, key.into(), (*name).into())).collect());
+                }
+                "del" if rest.is_empty() => Edit::Remove(table, key.into()),
+                _ => return None,
+            }
+        }
+        ["config", "interface", "mtu", port, mtu] => merge(table_of(port), port, &["mtu", mtu]),
+        ["config", "interface", state @ ("startup" | "shutdown"), port] if !port.contains([',', '-']) => {
+            merge(table_of(port), port, &["admin_status", if *state == "startup" { "up" } else { "down" }])
+        }
+        ["config", "interface", "cable-length", port, length] => Edit::Cable(field(port, length)),
+        ["config", "interface", "pfc", "priority", port, priority, state @ ("on" | "off")] => {
+            Edit::Pfc(field(port, ""), Priority::new(priority.parse().ok()?)?, *state == "on")
+        }
+        ["config", "interface", "buffer", "priority-group", "lossless", "add", port, groups] => {
+            merge(Table::BufferGroup, &format!("{port}|{groups}"), &["profile", "NULL"])
+        }
+        ["config", "pfcwd", "start", rest @ ..] if !rest.contains(&"all") => {
+            return Some(
+                rest.iter()
+                    .filter(|word| word.starts_with("Eth"))
+                    .map(|port| merge(Table::Watchdog, port, &[]))
+                    .collect(),
+            );
+        }
+        ["config", "vlan", "member", "add", vlan, port] => {
+            merge(Table::VlanMember, &format!("Vlan{vlan}|{port}"), &["tagging_mode", "tagged"])
+        }
+        ["config", "vlan", "member", "add", "-u", vlan, port] => {
+            merge(Table::VlanMember, &format!("Vlan{vlan}|{port}"), &["tagging_mode", "untagged"])
+        }
+        ["config", "vlan", "member", "del", vlan, port] => {
+            Edit::Remove(Table::VlanMember, format!("Vlan{vlan}|{port}").into())
+        }
+        _ => return None,
+    };
+    Some(vec![edit])
+}
