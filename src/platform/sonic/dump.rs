@@ -125,7 +125,9 @@ pub fn find(document: &Document<'_>) -> Result<Vec<(Dump, RangeInclusive<u32>)>>
                 read = start + length;
             }
             Err(fault) => {
-                let own = rest.find("\n{").map_or(rest, |next| &rest[..next]);
+                let mut braces = rest.match_indices("\n{").map(|(position, _)| position);
+                let next = braces.find(|position| !rest[position + 2..].starts_with(['%', '#', '{']));
+                let own = next.map_or(rest, |next| &rest[..next]);
                 if is_meant(own, &fault) {
                     return Err(fault.in_file(document.path).with_help("correct the file, or save the config again"));
                 }

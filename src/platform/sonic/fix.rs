@@ -7,8 +7,10 @@ use super::maps::Binding;
 use super::table::{BINDINGS, PFC_ENABLE, Table, WATCHDOG_ENABLE};
 use crate::model::*;
 
-/// What the stock template gives lossless queues.
+/// The names of the rows that a fix creates.
+const DSCP_MAP: &str = "ROCE_DSCP";
 const WRED_PROFILE: &str = "ROCE_ECN";
+/// What the stock template gives lossless queues.
 const WRED_FIELDS: &str = "ecn ecn_all wred_green_enable true green_min_threshold 1048576 green_max_threshold 2097152 green_drop_probability 5";
 
 /// A port's row of `PORT_QOS_MAP`, as far as fixes need it.
@@ -176,7 +178,7 @@ impl Fixer<'_> {
             return Some(vec![entry(&classifier.name)?]);
         }
         // The port has only a PCP map.
-        let name = text!("DSCP_{dscp}");
+        let name = Text::new(DSCP_MAP);
         let reference = self.names.reference(Table::DscpToClass, name)?;
         Some(vec![entry(&name)?, set(Table::PortQos, &self.port.name, format_args!("dscp_to_tc_map {reference}"))?])
     }
