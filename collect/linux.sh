@@ -74,25 +74,59 @@ field() {
     done
 }
 
+# A driver shows a device's settings in configfs only while a folder has the device's name. Making
+# and removing that folder changes no setting.
+record_configfs() {
+    folder=/sys/kernel/config/$1/$2
+    shift 2
+    made=
+    if ! quietly ls "$folder" >/dev/null; then
+        quietly mkdir "$folder" >/dev/null || return
+        made=yes
+    fi
+    for file in "$@"; do
+        record cat "$folder/$file"
+    done
+    [ -z "$made" ] || quietly rmdir "$folder" >/dev/null
+}
+
 collect_rdma_port() {
     record cat "/sys/class/infiniband/$1/tc/$2/traffic_class"
     configfs=/sys/kernel/config/rdma_cm
-    if quietly ls "$configfs/$1" >/dev/null; then
-        record cat "$configfs/$1/ports/$2/default_roce_tos"
-        record cat "$configfs/$1/ports/$2/default_roce_mode"
-    elif quietly ls "$configfs" >/dev/null; then
-        # These two create a temporary configfs folder to read the value through. They are run
-        # only where rdma_cm is already loaded and configfs mounted.
+    # The two tools would load rdma_cm and mount configfs, so they are run only where that is done.
+    if has cma_roce_tos && quietly ls "$configfs" >/dev/null && ! quietly ls "$configfs/$1" >/dev/null; then
         record cma_roce_tos -d "$1" -p "$2"
         record cma_roce_mode -d "$1" -p "$2"
+    else
+        record_configfs rdma_cm "$1" "ports/$2/default_roce_tos" "ports/$2/default_roce_mode"
     fi
+    case $(quietly cat "/sys/class/infiniband/$1/device/vendor") in
+    0x8086) record_configfs irdma "$1" roce_dcqcn_enable roce_dctcp_enable roce_timely_enable ;;
+    0x14e4) record_configfs bnxt_re "$1" "ports/$2/cc/apply" ;;
+    esac
+}
+
+collect_dcb() {
+    record dcb pfc show dev "$1" || return
+    record dcb app show dev "$1"
+    record dcb ets show dev "$1"
+    record dcb dcbx show dev "$1"
 }
 
 collect_netdev() {
     record ethtool -i "$1"
     driver=$(field driver)
     pci=$(field bus-info)
-    record mlnx_qos -i "$1"
+    # The last report of a setting wins, so what lldpad advertises comes before what is in force.
+    if [ -n "$lldpad" ]; then
+        record lldptool -t -n -i "$1"
+        record lldptool -t -i "$1"
+        record lldptool -t -i "$1" -V APP -c app
+    fi
+    case $driver in
+    mlx* | '') record mlnx_qos -i "$1" || { collect_dcb "$1" && record dcb buffer show dev "$1"; } ;;
+    *) collect_dcb "$1" ;;
+    esac
     record ethtool "$1"
     record ethtool -a "$1"
     # The other counters run to thousands of lines.
@@ -101,7 +135,29 @@ collect_netdev() {
     fi
     case $driver in
     mlx* | '') collect_connectx "$1" "$pci" ;;
+    ice) collect_intel "$1" "$pci" ;;
+    bnxt*) collect_broadcom "$1" "$pci" ;;
     esac
+}
+
+collect_intel() {
+    record ethtool --show-priv-flags "$1"
+    is_plain "$2" || return
+    record devlink dev param show "pci/$2" name enable_roce
+    record devlink dev param show "pci/$2" name enable_iwarp
+}
+
+# niccli has changed its options between releases, and answers the wrong ones with its help text.
+collect_broadcom() {
+    if ! has niccli || ! is_plain "$2"; then
+        record bnxtqos "-dev=$1" get_qos
+    elif quietly niccli --dev "$2" qos --ets --show | grep -E '8021QAZ' >/dev/null; then
+        record niccli --dev "$2" qos --ets --show
+        record niccli --dev "$2" nvm --getoption support_rdma --scope "${2##*.}"
+    else
+        record niccli -dev "$2" getqos
+        record niccli -dev "$2" nvm -getoption support_rdma -scope "${2##*.}"
+    fi
 }
 
 collect_connectx() {
@@ -137,6 +193,9 @@ main() {
     record ibv_devinfo
     record show_gids || record ibv_devinfo -v
 
+    lldpad=
+    record systemctl is-active lldpad && [ "$output" = active ] && lldpad=yes
+
     netdevs=$*
     for entry in $ports; do
         device=${entry%%/*}
@@ -153,7 +212,6 @@ main() {
         is_plain "$netdev" && collect_netdev "$netdev"
     done
 
-    record systemctl is-active lldpad
     record lldpcli show neighbors
     record grep ^NCCL_IB_ /etc/nccl.conf
     printf '# end of capture\n'

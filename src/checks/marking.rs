@@ -45,7 +45,7 @@ impl Checker<'_> {
     /// The ToS that would put a NIC's traffic where the fabric protects it.
     pub(super) fn right_tos(&self, nic: PortId, setting: Text) -> Option<Remedy> {
         let fabric = self.flow.fabric_of(nic)?;
-        let own = self.port(nic).lossless_dscps();
+        let own = self.port(nic).sends_lossless();
         let far = self.network.peer(nic).map_or(fabric.switch_dscps, |peer| self.port(peer).lossless_dscps());
         let choices = if fabric.switch_dscps.is_empty() && far.is_empty() { own } else { own & far };
         Some(Remedy::SetTos { setting, tos: fabric.usual_dscp(choices, self.intent)?.tos() })
@@ -94,9 +94,11 @@ impl Checker<'_> {
         let nic = port.nic.as_ref()?;
         let dscp = sender.marking.map(|marking| marking.tos.dscp()).or(self.intent.dscp.get()).unwrap_or(Dscp::ZERO);
         let paused = port.paused_priorities().get()?;
-        let by_dscp = nic.trusts_dscp.is(true);
-        let marked = Some(sender.marked_at?.says(text!("sends DSCP {dscp}")));
-        let mapping = if by_dscp {
+        let by_dscp = nic.trusts_dscp.is(true) || nic.send_map.is_some();
+        let marked = sender.marked_at.map(|at| at.says(text!("sends DSCP {dscp}")));
+        let mapping = if let Some(map) = &nic.send_map {
+            Some(map.at)
+        } else if by_dscp {
             port.classify(dscp, None, None).and_then(Classified::entry).map(|entry| entry.at)
         } else {
             sender.marking.and_then(|marking| marking.priority.origin())
@@ -108,13 +110,14 @@ impl Checker<'_> {
         // Whichever of the three settings the rest of the fabric contradicts is the likeliest culprit.
         let support = |priorities| fabric.support_for_priorities(priorities, self.intent);
         let dscp_is_right = fabric.switch_dscps.contains(dscp) || self.intent.dscp.is(dscp);
+        let is_unreachable = dscp != Dscp::ZERO && fabric.switch_dscps.is_empty() && port.sends_lossless().is_empty();
         let (lines, remedy) = match paused.first() {
             _ if support(PrioritySet::of(priority)) >= support(paused)
                 && (dscp_is_right || fabric.switch_dscps.is_empty() && priority != Priority::ZERO) =>
             {
                 ([pfc, marked, mapped], Some(Remedy::PausePriority { class: priority.into(), priority }))
             }
-            Some(right) if dscp_is_right && by_dscp => {
+            Some(right) if (dscp_is_right || is_unreachable) && by_dscp => {
                 ([mapped, marked, pfc], Some(Remedy::MapDscp { dscp, class: right.into() }))
             }
             _ if by_dscp => {

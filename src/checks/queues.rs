@@ -51,7 +51,9 @@ impl Checker<'_> {
             let packet =
                 self.flow.candidates.get(&emission.stream.packets).first().filter(|_| !self.network.is_switch(id));
             if let Some(class) = packet.and_then(|packet| packet.class) {
+                // Nothing marks packets on a cable between two hosts.
                 self.ecn(id, class)
+                    .filter(|_| self.network.peer(id).is_none_or(|peer| self.network.is_switch(peer)))
                     .into_iter()
                     .chain(self.starved(id, class))
                     .chain(self.nic_sharing(id, class))

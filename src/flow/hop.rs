@@ -86,6 +86,7 @@ impl Stream {
     pub fn on_wire(&self, packet: Packet, from: Option<&Port>, to: Option<&Port>) -> Packet {
         let is_routed = from.is_some_and(|from| from.nic.is_none() && (self.routed || from.is_routed()));
         let pcp = match () {
+            () if from.is_some_and(Port::tags_priority) => packet.pcp,
             () if [from, to].into_iter().flatten().any(|port| port.untagged().is_some()) => None,
             () if is_routed => Some(packet.dscp.precedence()),
             () => packet.pcp,
@@ -267,7 +268,7 @@ impl<'a> Step<'a> {
             return Ok(all.get().filter(|all| !all.is_empty()));
         };
         let entry = self.classified.and_then(Classified::entry);
-        if entry.is_some_and(|entry| entry.takes.tests_pcp()) {
+        if entry.is_some_and(|entry| entry.takes.tests_pcp()) && !self.from.is_some_and(Port::tags_priority) {
             let may_be_untagged = |port: &Port| {
                 port.nic
                     .as_ref()

@@ -136,7 +136,11 @@ impl Source<'_> {
 
     /// The class that a NIC sends a DSCP in, given the priority that the sender picked, if any.
     fn own_class(&self, dscp: Dscp, picked: Option<Priority>) -> Option<ClassId> {
-        match self.port.nic.as_ref()?.trusts_dscp.get() {
+        let nic = self.port.nic.as_ref()?;
+        if let Some(map) = &nic.send_map {
+            return map.priority(dscp).map(ClassId::from);
+        }
+        match nic.trusts_dscp.get() {
             Some(true) => self.port.class_of(dscp, None),
             Some(false) => picked.or(self.is_untagged().then_some(Priority::ZERO)).map(ClassId::from),
             None => None,
@@ -198,6 +202,9 @@ impl Source<'_> {
                 None => (vec![packet], MarkingStep::Known),
             };
         }
+        if let Some(found) = self.unshown_by_send_map() {
+            return found;
+        }
         let mut expected = expected_by(self.port);
         let far = self.peer.map(expected_by).unwrap_or_default();
         if self.port.nic.as_ref().is_some_and(|nic| nic.trusts_dscp.is(false)) {
@@ -213,6 +220,17 @@ impl Source<'_> {
             expected.iter_mut().for_each(|packet| *packet = self.packet(packet.dscp, packet.pcp));
         }
         (expected, MarkingStep::Assumed)
+    }
+
+    /// Where the DSCP alone picks the priority, there may be none that reaches a paused one.
+    fn unshown_by_send_map(&self) -> Option<(Vec<Packet>, MarkingStep)> {
+        let map = self.port.nic.as_ref()?.send_map.as_ref()?;
+        let paused = self.port.paused_priorities().get().filter(|paused| !paused.is_empty())?;
+        let possible = DscpSet::ALL.without(map.sent_on(PrioritySet::ALL.without(paused)));
+        Some(match map.priority(self.intent.dscp.get().unwrap_or(Dscp::ZERO)).filter(|_| possible.is_empty()) {
+            Some(priority) => (Vec::new(), MarkingStep::NotLossless(priority)),
+            None => (possible.iter().map(|dscp| self.packet(dscp, None)).collect(), MarkingStep::Assumed),
+        })
     }
 
     fn stream(

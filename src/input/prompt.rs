@@ -17,6 +17,8 @@ pub enum Shell {
 pub struct Prompt {
     pub shell: Shell,
     pub device: Option<Text>,
+    /// A collector's header, whose device also owns the nameless prompts after it.
+    pub opens_capture: bool,
 }
 
 /// The line that a collector prints before each device's output.
@@ -34,7 +36,7 @@ fn name(text: &str) -> (&str, &str) {
 
 fn prompt<'a>(shell: Shell, device: Option<&str>, command: &'a str) -> Option<(Prompt, &'a str)> {
     let device = device.filter(|device| !device.eq_ignore_ascii_case("localhost")).map(Text::new);
-    Some((Prompt { shell, device }, command.trim_start()))
+    Some((Prompt { shell, device, opens_capture: false }, command.trim_start()))
 }
 
 /// Takes a line without its indentation.
@@ -62,6 +64,8 @@ pub fn split(line: &str) -> Option<(Prompt, &str)> {
         b'$' if rest.starts_with("$ ") && first.starts_with(char::is_lowercase) => {
             prompt(Shell::Posix, Some(first), &rest[1..])
         }
+        // `App#0:` heads an entry in an LLDP report.
+        b'#' if first.eq_ignore_ascii_case("app") && rest[1..].trim_start().starts_with(char::is_numeric) => None,
         b'#' => prompt(Shell::Cli, Some(first), &rest[1..]),
         b'>' if rest[1..].trim_start().starts_with("sh") => prompt(Shell::Cli, Some(first), &rest[1..]),
         b'(' if rest.starts_with("(conf") => prompt(Shell::Cli, Some(first), rest.split_once(")#")?.1),
@@ -74,7 +78,8 @@ pub fn split(line: &str) -> Option<(Prompt, &str)> {
 
 fn hash(line: &str) -> Option<(Prompt, &str)> {
     if let Some(device) = line.strip_prefix(CAPTURE_HEADER) {
-        return prompt(Shell::Posix, device.split_whitespace().next(), "");
+        let (header, _) = prompt(Shell::Posix, device.split_whitespace().next(), "")?;
+        return Some((Prompt { opens_capture: true, ..header }, ""));
     }
     if let Some(command) = line.strip_prefix("### cmd:") {
         return prompt(Shell::Posix, None, command);
@@ -131,9 +136,13 @@ mod tests {
 
     #[test]
     fn output_and_prose_are_not_prompts() {
-        for line in
-            ["Device #1:", "banner motd #", "ops@example.net wrote that it costs 5$", "7: eth0.2@eth0: <UP> mtu 1500"]
-        {
+        for line in [
+            "Device #1:",
+            "APP#0:",
+            "banner motd #",
+            "ops@example.net wrote that it costs 5$",
+            "7: eth0.2@eth0: <UP> mtu 1500",
+        ] {
             assert_eq!(split(line), None, "{line}");
         }
     }

@@ -1,6 +1,8 @@
 //! What a host's port has beyond a switch's: it marks and sizes the traffic.
 
-use super::{Dscp, Fact, Mtu, Origin, Priority, RdmaMtu, Text, Tos, VlanId};
+use std::sync::Arc;
+
+use super::{Dscp, DscpSet, Fact, Mtu, Origin, Priority, PrioritySet, RdmaMtu, Text, Tos, VlanId};
 
 /// One kind of software that sends RoCE, and how its packets are marked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +17,24 @@ pub struct Marking {
     pub is_default: bool,
     /// The priority, where the sender picks it and not the NIC's DSCP map.
     pub priority: Fact<Priority>,
+}
+
+/// The priority on which a NIC sends each DSCP, where neither its classifier nor the sender decides.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SendMap {
+    /// A DSCP in none of these has an unknown priority.
+    pub dscps: [DscpSet; 8],
+    pub at: Origin,
+}
+
+impl SendMap {
+    pub fn priority(&self, dscp: Dscp) -> Option<Priority> {
+        Priority::all().zip(self.dscps).find(|(_, dscps)| dscps.contains(dscp)).map(|(priority, _)| priority)
+    }
+
+    pub fn sent_on(&self, priorities: PrioritySet) -> DscpSet {
+        priorities.iter().fold(DscpSet::EMPTY, |all, priority| all | self.dscps[priority.index()])
+    }
 }
 
 /// The VLAN interfaces that have an address, and so may carry RoCE.
@@ -88,6 +108,9 @@ pub struct Nic {
     pub rdma_capable: bool,
     pub rdma_device: Option<Text>,
     pub pci: Option<Text>,
+    /// The platform's names for its maker and for the tool that sets it up, to word a fix.
+    pub maker: Text,
+    pub tool: Text,
     /// Which port of its card this is, from 1.
     pub card_port: u8,
     pub markings: Vec<Marking>,
@@ -99,6 +122,9 @@ pub struct Nic {
     pub receives_by_tag: bool,
     /// The NIC's DSCP map picks the priority of what it sends.
     pub trusts_dscp: Fact<bool>,
+    pub send_map: Option<Arc<SendMap>>,
+    /// With no VLAN it still sends a PCP, in a tag for VLAN 0.
+    pub tags_priority: bool,
     pub cnp_dscp: Fact<Dscp>,
     pub cnp_pcp: Fact<Priority>,
     pub rdma_mtu: Fact<RdmaMtu>,

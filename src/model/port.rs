@@ -237,6 +237,18 @@ impl Port {
         (host.untagged().is_some() && !serves(&self.addresses)).then_some(found)
     }
 
+    pub fn tags_priority(&self) -> bool {
+        self.nic.as_ref().is_some_and(|nic| nic.tags_priority)
+    }
+
+    /// The DSCPs that a NIC sends on a priority with PFC.
+    pub fn sends_lossless(&self) -> DscpSet {
+        match self.nic.as_ref().and_then(|nic| nic.send_map.as_ref()) {
+            Some(map) => map.sent_on(self.paused_priorities().get().unwrap_or_default()),
+            None => self.lossless_dscps(),
+        }
+    }
+
     /// The interface on which this port's settings are typed.
     pub fn configured_as(&self) -> Text {
         self.bundle.map_or(self.name, |bundle| bundle.name)

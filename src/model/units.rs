@@ -226,9 +226,18 @@ impl RdmaMtu {
         Self::SIZES.into_iter().find(|size| u64::from(*size) == bytes).map(Self)
     }
 
+    pub fn bytes(self) -> u16 {
+        self.0
+    }
+
     /// What a driver derives from an interface's IP MTU.
     pub fn from_ip_mtu(mtu: Mtu) -> Self {
         Self::largest_where(|size| u32::from(size.0) + Self::DRIVER_RESERVE <= mtu.0)
+    }
+
+    /// What a driver that leaves no room for headers derives from it.
+    pub fn at_most(mtu: Mtu) -> Self {
+        Self::largest_where(|size| u32::from(size.0) <= mtu.0)
     }
 
     /// The largest whose packets pass a port with this MTU.

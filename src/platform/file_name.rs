@@ -1,7 +1,7 @@
 //! What a file's name says about the device, command and port inside it.
 
 /// Longest first where one starts another.
-const COMMANDS: [&str; 37] = [
+const COMMANDS: &[&str] = &[
     "mlnx_qos",
     "mlxconfig",
     "mstconfig",
@@ -17,6 +17,8 @@ const COMMANDS: [&str; 37] = [
     "ip_d_addr",
     "ip_d_link",
     "ip_route",
+    "ip_br",
+    "ifconfig",
     "ip_a",
     "ethtool",
     "traffic_class",
@@ -29,6 +31,9 @@ const COMMANDS: [&str; 37] = [
     "mst_status",
     "lldpcli",
     "lldpctl",
+    "lldptool",
+    "niccli",
+    "bnxtqos",
     "lldp",
     "cdp",
     "running_config",
@@ -38,7 +43,29 @@ const COMMANDS: [&str; 37] = [
     "nv_config",
     "show",
     "sh_run",
+    "dcb_app",
     "dcb",
+];
+
+/// Words that may stand between a command and its port, as in `dcb-pfc-show-dev-eth2`.
+const SUBCOMMANDS: [&str; 17] = [
+    "show",
+    "dev",
+    "app",
+    "pfc",
+    "ets",
+    "dcbx",
+    "buffer",
+    "priv",
+    "flags",
+    "get",
+    "qos",
+    "getqos",
+    "addr",
+    "link",
+    "ti",
+    "dscp2prio",
+    "pri2cos",
 ];
 
 /// The kernel's limit on a netdev's name.
@@ -75,16 +102,16 @@ impl<'a> FileName<'a> {
             let is_whole = |command: &&str| {
                 folded[start..].strip_prefix(*command).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
             };
-            COMMANDS.into_iter().find(is_whole).map(|command| (start, command))
+            COMMANDS.iter().copied().find(is_whole).map(|command| (start, command))
         };
         let Some((start, command)) = starts.find_map(command_at) else {
             return Self { stem, device: Some(stem), command: None, port: None };
         };
         let mut port = stem[start + command.len()..].trim_start_matches(is_separator);
-        while let [flag, b'.' | b'-' | b'_' | b' ', ..] = port.as_bytes()
-            && flag.is_ascii_alphabetic()
+        while let (word, rest) = port.split_once(is_separator).unwrap_or((port, ""))
+            && (matches!(word.as_bytes(), [flag] if flag.is_ascii_alphabetic()) || SUBCOMMANDS.contains(&word))
         {
-            port = port[2..].trim_start_matches(is_separator);
+            port = rest.trim_start_matches(is_separator);
         }
         let is_port = port.starts_with(|first: char| first.is_ascii_alphabetic())
             && port.contains(|digit: char| digit.is_ascii_digit())
@@ -108,6 +135,8 @@ mod tests {
             ("ethtool-a.txt", None, None),
             ("traffic_class-mlx5_0.txt", None, Some("mlx5_0")),
             ("mlnx_qos-before-the-upgrade-2.txt", None, None),
+            ("dcb-j-pfc-show-dev-eth2.json", None, Some("eth2")),
+            ("niccli-get_dscp2prio.txt", None, None),
             ("showroom1.cfg", Some("showroom1"), None),
         ] {
             let found = FileName::new(name);

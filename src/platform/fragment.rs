@@ -29,13 +29,24 @@ pub struct Fragment {
     pub neighbours: Vec<Neighbour>,
     /// From a collector's output that lacks its last line.
     pub is_cut_short: bool,
+    /// Job settings that cover every host if the one that they were typed on is not among the inputs.
+    pub launches_elsewhere: bool,
     /// The platform's own record of the text.
     record: Arc<dyn Any + Send + Sync>,
 }
 
 impl Fragment {
     pub fn new(platform: Platform, kind: FragmentKind, at: Origin, record: impl Any + Send + Sync) -> Self {
-        Self { name: None, platform, at, kind, neighbours: Vec::new(), is_cut_short: false, record: Arc::new(record) }
+        Self {
+            name: None,
+            platform,
+            at,
+            kind,
+            neighbours: Vec::new(),
+            is_cut_short: false,
+            launches_elsewhere: false,
+            record: Arc::new(record),
+        }
     }
 
     pub fn named(self, name: Option<Text>) -> Self {
@@ -44,6 +55,10 @@ impl Fragment {
 
     pub fn seeing(self, neighbours: Vec<Neighbour>) -> Self {
         Self { neighbours, ..self }
+    }
+
+    pub fn launching_elsewhere(self, launches_elsewhere: bool) -> Self {
+        Self { launches_elsewhere, ..self }
     }
 
     pub fn neighbour_names(&self) -> impl Iterator<Item = Text> {

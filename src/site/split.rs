@@ -83,13 +83,22 @@ fn site(name: Text, config: &Arc<Config>, mut files: Vec<ParsedFile>, typed: &[T
             }
         }
     }
+    let mut groups = group(named);
+    for (_, fragments) in &mut groups {
+        // A login node has no NIC of its own to cover.
+        if fragments.iter().all(|fragment| fragment.kind == FragmentKind::Jobs)
+            && fragments.iter().any(|fragment| fragment.launches_elsewhere)
+        {
+            site_jobs.append(fragments);
+        }
+    }
     let build = |(device_name, fragments): (Text, Vec<Fragment>)| {
         let own = typed.iter().filter(|typed| typed.site == name && typed.device == device_name);
         let typed = own.flat_map(|typed| typed.commands.iter().cloned()).collect();
         let declared_complete = config.entries_for(&device_name).find_map(|entry| entry.complete);
         device(Parts { name: device_name, fragments, typed, site_jobs: &site_jobs, declared_complete })
     };
-    let devices: Vec<Result<Option<Device>>> = group(named).into_par_iter().map(build).collect();
+    let devices: Vec<Result<Option<Device>>> = groups.into_par_iter().map(build).collect();
     site.devices = devices.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
     site.devices.sort_by(|left, right| natural_order(&left.name, &right.name));
     Ok(site)

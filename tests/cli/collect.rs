@@ -21,17 +21,9 @@ struct Host(BTreeMap<String, String>);
 impl Host {
     /// A host of the `pair` fixture, with the rest of what a full install can answer.
     fn new(name: &str) -> Self {
-        let mut host = Self(BTreeMap::new());
-        let transcript = Scratch::fixture("pair").read(&format!("{name}.txt"));
-        for section in transcript.split(&format!("root@{name}:~# ")).skip(1) {
-            let (command, output) = section.split_once('\n').unwrap();
-            let command = if command.starts_with("mlxconfig") { &format!("mlxconfig -d {PCI} -e q") } else { command };
-            host.answer(&command.replace("tos -d mlx5_0", "tos -d mlx5_0 -p 1"), output);
-        }
+        let mut host = Self::from_fixture("pair", name);
         let ecn = "cat /sys/class/net/ens5np0/ecn";
-        host.answer("uname -n", name)
-            .answer("id -u", "0")
-            .answer("ls /sys/kernel/config/rdma_cm", "")
+        host.answer("ls /sys/kernel/config/rdma_cm", "")
             .answer("cma_roce_mode -d mlx5_0 -p 1", "RoCE v2")
             .answer("rdma link", "link mlx5_0/1 state ACTIVE physical_state LINK_UP netdev ens5np0 ")
             .answer("ethtool -i ens5np0", &format!("driver: mlx5_core\nbus-info: {PCI}"))
@@ -41,6 +33,19 @@ impl Host {
             .answer(&format!("{ecn}/roce_np/enable/*"), &"1\n".repeat(8))
             .answer(&format!("{ecn}/roce_rp/enable/*"), &"1\n".repeat(8))
             .answer("systemctl is-active lldpad", "inactive");
+        host
+    }
+
+    /// A host that answers as its session in a fixture does.
+    fn from_fixture(fixture: &str, name: &str) -> Self {
+        let mut host = Self(BTreeMap::new());
+        let transcript = Scratch::fixture(fixture).read(&format!("{name}.txt"));
+        for section in transcript.split(&format!("root@{name}:~# ")).skip(1) {
+            let (command, output) = section.split_once('\n').unwrap();
+            let command = if command.starts_with("mlxconfig") { &format!("mlxconfig -d {PCI} -e q") } else { command };
+            host.answer(&command.replace("tos -d mlx5_0", "tos -d mlx5_0 -p 1"), output);
+        }
+        host.answer("uname -n", name).answer("id -u", "0");
         host
     }
 
@@ -177,4 +182,48 @@ fn a_saved_collector_is_not_taken_for_a_device() {
         scratch.write(file, run_in_repo(&["collect", platform]).stdout);
     }
     assert_eq!(scratch.check().json, before);
+}
+
+/// `store1` of the `direct` fixture, whose configfs folders have to be made first.
+fn inbox_host() -> Host {
+    let mut host = Host::from_fixture("direct", "store1");
+    let addresses = host.0["ip -d addr show dev ens4f0"].clone();
+    host.answer("ip -d addr", &addresses).answer("mkdir /sys/kernel/config/rdma_cm/irdma0", "");
+    host
+}
+
+#[test]
+fn an_e810_is_collected_with_dcb() {
+    let check = |host: &Host| Scratch::fixture("direct").write("store1.txt", host.capture()).check();
+    let report = check(&inbox_host());
+    assert_eq!((report.verdict(), report.rules()), ("lossless", vec![]), "{report}");
+    assert_eq!(check(inbox_host().answer("dcb app show dev ens4f0", "")).rules(), ["marking-not-lossless"]);
+    let report = check(inbox_host().without("dcb app"));
+    assert_eq!((report.verdict(), report.rules()), ("unverified", vec![]), "{report}");
+    let capture = inbox_host()
+        .answer("cat /sys/class/infiniband/irdma0/device/vendor", "0x8086")
+        .answer("mkdir /sys/kernel/config/irdma/irdma0", "")
+        .answer("systemctl is-active lldpad", "active")
+        .capture();
+    for asked in
+        ["--show-priv-flags ens4f0", "name enable_iwarp", "irdma0/roce_dcqcn_enable", "lldptool -t -n -i ens4f0"]
+    {
+        assert!(capture.contains(asked), "{asked}: {capture}");
+    }
+}
+
+#[test]
+fn a_broadcom_nic_is_collected_with_whichever_tool_it_has() {
+    for command in [
+        format!("niccli --dev {PCI} qos --ets --show"),
+        format!("niccli -dev {PCI} getqos"),
+        "bnxtqos -dev=ens4f0 get_qos".into(),
+    ] {
+        let mut host = inbox_host();
+        host.without("dcb").answer("ethtool -i ens4f0", &format!("driver: bnxt_en\nbus-info: {PCI}"));
+        let capture = host.answer(&command, crate::broadcom::REPORT).capture();
+        let capture = capture.replace("irdma0", "bnxt_re0").replace("0x8086", "0x14e4");
+        let report = Scratch::fixture("direct").write("store1.txt", capture).check();
+        assert_eq!((report.verdict(), report.rules()), ("lossless", vec![]), "{command}: {report}");
+    }
 }

@@ -23,12 +23,28 @@ fn qos_report() -> String {
 }
 
 #[track_caller]
-fn expect(site: &Scratch, verdict: &str, rules: &[&str]) {
+pub fn expect(site: &Scratch, verdict: &str, rules: &[&str]) {
     let report = site.check();
     assert_eq!((report.verdict(), &report.rules()[..]), (verdict, rules), "{report}");
 }
 
-fn shown(site: &Scratch) -> String {
+/// The commands that fix the only finding, once typing them has resolved it and brought no other.
+#[track_caller]
+pub fn fixed_by(site: &Scratch) -> Vec<String> {
+    let before = site.check();
+    let [finding] = before.findings() else { panic!("{before}") };
+    let fix = &finding["fix"][0];
+    let commands: Vec<String> = serde_json::from_value(fix["commands"].clone()).unwrap_or_else(|_| panic!("{before}"));
+    let change = Scratch::empty();
+    change.write("fix.sh", commands.join("\n"));
+    let typed = format!("{}={}", fix["device"].as_str().unwrap(), change.path().join("fix.sh").display());
+    let after = site.run(&["diff", "--format", "json", "--apply", &typed]).report();
+    let resolved = after.json["resolved"].as_array().unwrap().len();
+    assert_eq!((resolved, after.verdict(), after.rules()), (1, "lossless", vec![]), "{commands:?}: {after}");
+    commands
+}
+
+pub fn shown(site: &Scratch) -> String {
     site.run(&["show"]).stdout
 }
 

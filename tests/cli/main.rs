@@ -2,10 +2,12 @@
 
 mod any_fixture;
 mod bad_input;
+mod broadcom;
 mod cabling;
 mod collect;
 mod diff;
 mod docs;
+mod e810;
 mod example;
 mod fabrics;
 mod fixes;
@@ -16,6 +18,7 @@ mod git;
 mod healthy;
 mod init;
 mod linux;
+mod linux_sessions;
 mod messy;
 mod nxos;
 mod properties;

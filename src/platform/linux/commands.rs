@@ -1,18 +1,33 @@
 //! What a command sets, and what its output will be about.
 
+mod dcb;
+mod ip;
+mod qaz;
+mod setupcc;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use super::intel::FIRMWARE_AGENT;
 use super::jobs::{self, Job};
+use super::listing::Listing;
 use super::observation::{FirmwareRow, Item, Subject};
 use super::shell::{self, Command, Options};
 use super::sysfs::{self, Attribute};
+use super::tlv::View;
+use super::vendor::{QosTool, Vendor};
 use super::{mlnx_qos, mlxconfig};
 use crate::input::Memo;
 use crate::model::*;
 use crate::platform::syntax::is_placeholder;
 
-const PROGRAMS: [&str; 21] = [
+const PROGRAMS: &[&str] = &[
+    "dcb",
+    "lldptool",
+    "niccli",
+    "bnxtqos",
+    setupcc::NAME,
+    "modprobe",
     "vconfig",
     "tc_wrap.py",
     "tc",
@@ -44,8 +59,13 @@ pub struct Meaning {
     pub is_known: bool,
     /// The NIC that its output is about.
     pub subject: Option<Subject>,
-    /// The NIC of each `mlnx_qos` report that it prints, in order.
+    /// The NIC of each QoS report that it prints, in order.
     pub reports: Vec<Subject>,
+    /// Whose settings its 802.1Qaz report holds.
+    pub view: Option<View>,
+    /// It lists the APP table, where silence means that there is no DSCP entry.
+    pub lists_apps: Option<Text>,
+    pub listing: Listing,
     /// The host that `ssh` runs it on.
     pub remote: Option<Text>,
     /// It prints `nccl.conf`.
@@ -136,10 +156,6 @@ fn spelt(name: &str) -> &str {
     if is_safe_name(name) { name } else { "…" }
 }
 
-fn egress_entry(from: &str, to: &str) -> Item {
-    Item::EgressEntry(from.parse().ok().zip(to.parse().ok().filter(|to| *to < 8)))
-}
-
 fn abbreviates(word: &str, keyword: &str) -> bool {
     !word.is_empty() && keyword.starts_with(word)
 }
@@ -148,6 +164,10 @@ impl Interpreter<'_> {
     fn set(&mut self, subject: Subject, items: impl IntoIterator<Item = Item>, shown: &str) {
         let shown = Text::new(shown);
         self.meaning.sets.extend(items.into_iter().map(|item| (subject, item, shown)));
+    }
+
+    fn refuse(&mut self, shown: &str, reason: &str) {
+        self.meaning.refused.push((shown.into(), reason.into()));
     }
 
     fn run(&mut self) {
@@ -164,15 +184,21 @@ impl Interpreter<'_> {
             "echo" | "printf" => self.echo(&arguments),
             "cat" => self.cat(&arguments),
             "grep" => self.grep(&arguments),
-            "vconfig" => {
-                if let ["set_egress_map", name, from, to] = arguments[..] {
-                    let shown = format!("vconfig set_egress_map {} {} {}", spelt(name), spelt(from), spelt(to));
-                    self.set(Subject::netdev(name), [egress_entry(from, to)], &shown);
-                }
-            }
+            "vconfig" => self.vconfig(&arguments),
             "tc" | "tc_wrap.py" if arguments.contains(&"mqprio") || arguments.contains(&"-u") => {
-                let name = after(&arguments, "dev").or(after(&arguments, "-i")).unwrap_or_default();
-                self.set(Subject::netdev(name), [Item::Mqprio], "tc qdisc add … mqprio");
+                self.mqprio(&arguments)
+            }
+            "dcb" => self.dcb(&arguments),
+            "lldptool" => self.lldptool(&arguments),
+            "niccli" => self.niccli(&arguments),
+            "bnxtqos" => self.bnxtqos(&arguments),
+            setupcc::NAME => self.setupcc(&arguments),
+            "sh" | "bash" if arguments.first().is_some_and(|script| shell::basename(script) == setupcc::NAME) => {
+                self.meaning.is_known = true;
+                self.setupcc(&arguments[1..]);
+            }
+            "modprobe" if arguments.contains(&"irdma") && arguments.contains(&"roce_ena=1") => {
+                self.set(Subject::Host, [Item::RunsIwarp(false)], "modprobe irdma roce_ena=1");
             }
             "ibv_devinfo" => self.meaning.subject = after(&arguments, "-d").map(|device| Subject::rdma(device, 1)),
             "systemctl" if after(&arguments, "is-active").is_some_and(|unit| unit.starts_with("lldpad")) => {
@@ -183,6 +209,14 @@ impl Interpreter<'_> {
     }
 
     fn cat(&mut self, paths: &[&str]) {
+        if let [path] = paths
+            && let Some(name) = path.strip_prefix("/proc/net/bonding/").filter(|name| is_safe_name(name))
+        {
+            self.meaning.listing = Listing::Bond { name: name.into(), member: None };
+        }
+        if paths.iter().any(|path| path.ends_with("/cc/apply")) {
+            self.meaning.view = Some(View::Own(QosTool::Dcb));
+        }
         self.meaning.shows_nccl_conf |= paths.iter().any(|path| path.ends_with("nccl.conf"));
         self.meaning
             .prints
@@ -223,14 +257,14 @@ impl Interpreter<'_> {
         let shown = format!("mlnx_qos{}", options.values.iter().map(spell).collect::<String>());
         match mlnx_qos::effects(&options) {
             Ok(items) => self.set(subject, items, &shown),
-            Err(reason) => self.meaning.refused.push((shown.into(), reason.into())),
+            Err(reason) => self.refuse(&shown, &reason),
         }
     }
 
     fn write(&mut self, subject: Subject, attribute: Attribute, value: &str, shown: impl Fn(&str) -> String) {
         match attribute.write(value) {
             Ok(items) => self.set(subject, items.clone(), &shown(if is_placeholder(value) { "…" } else { value })),
-            Err(reason) => self.meaning.refused.push((shown(value).into(), reason.into())),
+            Err(reason) => self.refuse(&shown(value), reason),
         }
     }
 
@@ -289,6 +323,10 @@ impl Interpreter<'_> {
         let Some(name) = arguments.iter().find(|word| !word.starts_with('-')) else { return };
         let subject = Subject::netdev(name);
         self.meaning.subject = Some(subject);
+        if let Some(state @ ("on" | "off")) = after(arguments, FIRMWARE_AGENT) {
+            let shown = format!("ethtool --set-priv-flags {} {FIRMWARE_AGENT} {state}", spelt(name));
+            self.set(subject, [Item::FirmwareDcbx(state == "on"), Item::Vendor(Vendor::Intel)], &shown);
+        }
         if arguments.iter().any(|word| matches!(*word, "-A" | "--pause")) {
             let states = ["rx", "tx"].into_iter().filter_map(|side| {
                 Some((side, after(arguments, side).filter(|state| matches!(*state, "on" | "off"))?))
@@ -307,68 +345,11 @@ impl Interpreter<'_> {
     fn devlink(&mut self, arguments: &[&str]) {
         let subject = arguments.iter().find_map(|word| Subject::pci(word));
         self.meaning.subject = subject;
-        if let (Some(subject), Some("enable_roce"), Some(value @ ("true" | "false"))) =
+        if let (Some(subject), Some(name), Some(value @ ("true" | "false"))) =
             (subject, after(arguments, "name"), after(arguments, "value"))
+            && let Some(item) = Item::of_devlink(name, value == "true")
         {
-            let item = Item::RoceEnabled { on: value == "true", at_next_reload: false };
-            self.set(subject, [item], &format!("devlink dev param set … name enable_roce value {value}"));
-        }
-    }
-
-    fn ip(&mut self, arguments: &[&str]) {
-        let words: Vec<&str> = arguments.iter().copied().skip_while(|word| word.starts_with('-')).collect();
-        let [object, verb, rest @ ..] = &words[..] else { return };
-        let device = after(rest, "dev").or(after(rest, "name"));
-        if abbreviates(object, "address") && matches!(*verb, "a" | "add" | "replace") {
-            if let (Some(device), Some(address)) = (device, rest.iter().find_map(|word| Address::parse(word))) {
-                self.set(
-                    Subject::netdev(device),
-                    [Item::Address(address)],
-                    &format!("ip addr add {address} dev {}", spelt(device)),
-                );
-            }
-        } else if abbreviates(object, "link") && matches!(*verb, "set" | "add") && !rest.contains(&"vf") {
-            let positional = match rest {
-                ["link" | "mtu", _, name, ..] | ["up" | "down", name, ..] | [name, ..] => Some(name),
-                [] => None,
-            };
-            self.link(device.or(positional.copied()).unwrap_or_default(), rest);
-        }
-    }
-
-    /// The settings that `ip link` and `ifconfig` share.
-    fn link(&mut self, name: &str, words: &[&str]) {
-        let subject = Subject::netdev(name);
-        let name = if subject == Subject::Unnamed { "…" } else { name };
-        if let Some(mtu) = after(words, "mtu") {
-            let mtu = mtu.parse().ok().map(Mtu);
-            self.set(
-                subject,
-                [Item::Mtu(mtu)],
-                &format!("ip link set dev {name} mtu {}", mtu.map_or("…".to_owned(), |mtu| mtu.to_string())),
-            );
-        }
-        if subject == Subject::Unnamed {
-            return;
-        }
-        if let (Some(parent), Some(vlan)) =
-            (after(words, "link"), after(words, "id").and_then(|id| VlanId::new(id.parse().ok()?)))
-        {
-            let items = [Item::Parent(parent.into()), Item::Vlan(vlan), Item::EgressMap([0; 8])];
-            self.set(subject, items, &format!("ip link add {name} type vlan id {vlan}"));
-        }
-        if let Some(position) = words.iter().position(|word| word.starts_with("egress")) {
-            let pairs = words[position + 1..].iter().take_while(|word| word.contains(':') || is_placeholder(word));
-            let shown: String = pairs.clone().map(|pair| format!(" {}", spelt(pair))).collect();
-            let entries = pairs
-                .map(|pair| pair.split_once(':').map_or(Item::EgressEntry(None), |(from, to)| egress_entry(from, to)));
-            self.set(subject, entries, &format!("ip link set {name} type vlan egress-qos-map{shown}"));
-        }
-        if let Some(master) = after(words, "master").filter(|master| master.contains("bond") && is_safe_name(master)) {
-            self.set(subject, [Item::Master(master.into())], &format!("ip link set dev {name} master {master}"));
-        }
-        if after(words, "type").is_some_and(|kind| kind != "vlan" && !kind.ends_with("_slave")) {
-            self.set(subject, [Item::Virtual], &format!("ip link add {name}"));
+            self.set(subject, [item], &format!("devlink dev param set … name {name} value {value}"));
         }
     }
 }

@@ -1,84 +1,166 @@
 //! Words a remedy as Linux commands.
 
 use super::marking::{CMA_SETTING, SYSFS_SETTING};
+use super::qos_fix::Qos;
+use super::vendor::{QosTool, Vendor};
 use crate::model::*;
+
+const AT_REBOOT: &str = "# takes effect at the next reboot";
 
 /// `None` where there is no single right fix, or a name that it needs is unknown or unsafe.
 pub fn commands(port: &Port, remedy: &Remedy) -> Option<Vec<String>> {
-    let nic = port.nic.as_ref()?;
-    let netdev = netdev(port);
-    let rdma = nic.rdma_device.and_then(safe).filter(|name| !name.contains('/'));
-    let mlxconfig = |setting: String| {
-        let device = nic.pci.and_then(safe).or(rdma)?;
-        Some(vec![format!("mlxconfig -d {device} -y set {setting}"), "# takes effect at the next reboot".to_owned()])
+    let nic = port.nic.as_deref()?;
+    let fixer = Fixer {
+        port,
+        nic,
+        rdma: nic.rdma_device.and_then(safe).filter(|name| !name.contains('/')),
+        pci: nic.pci.and_then(safe),
     };
-    let pfc = |mask: PrioritySet| {
-        let flags: Vec<&str> =
-            Priority::all().map(|priority| if mask.contains(priority) { "1" } else { "0" }).collect();
-        Some(format!("mlnx_qos -i {} --pfc {}", netdev?, flags.join(",")))
-    };
-    let paused = port.paused_priorities().get().unwrap_or_default();
-    // A NIC that was never set up needs its trust changed along with PFC.
-    let trust = netdev
-        .filter(|_| nic.trusts_dscp.is(false) && port.untagged().is_some())
-        .map(|netdev| format!("mlnx_qos -i {netdev} --trust dscp"));
-    Some(match remedy {
-        Remedy::EnablePfc(priority) => {
-            trust.into_iter().chain([pfc(paused | PrioritySet::of((*priority)?))?]).collect()
-        }
-        Remedy::ReplaceLinkPause(priority) => {
-            let mask = priority.map_or(paused, |priority| paused | PrioritySet::of(priority));
-            [format!("ethtool -A {} rx off tx off", netdev?)]
-                .into_iter()
-                .chain(trust)
-                .chain([pfc(mask).filter(|_| !mask.is_empty())?])
-                .collect()
-        }
-        Remedy::PausePriority { priority, .. } => vec![pfc(PrioritySet::of(*priority))?],
-        Remedy::MapDscp { dscp, class } => {
-            let priority = Priority::new(class.get().into())?;
-            let enable = if paused.contains(priority) { None } else { pfc(PrioritySet::of(priority)) };
-            [format!("mlnx_qos -i {} --dscp2prio set,{dscp},{priority}", netdev?)].into_iter().chain(enable).collect()
-        }
-        Remedy::TrustDscp => vec![format!("mlnx_qos -i {} --trust dscp", netdev?)],
-        Remedy::SetTos { setting, tos } => match setting.as_str() {
-            SYSFS_SETTING => vec![
-                format!("echo {tos} > /sys/class/infiniband/{}/tc/1/traffic_class", rdma?),
-                format!("cma_roce_tos -d {} -t {tos}", rdma?),
-            ],
-            CMA_SETTING => vec![format!("cma_roce_tos -d {} -t {tos}", rdma?)],
-            variable if variable.starts_with(|first: char| first.is_ascii_uppercase()) => {
-                vec![format!("export {variable}={tos}")]
-            }
-            _ => return None,
-        },
-        Remedy::SetCnpDscp(dscp) => vec![format!("echo {dscp} > /sys/class/net/{}/ecn/roce_np/cnp_dscp", netdev?)],
-        Remedy::SetMtu(mtu) => {
-            let names = [port.bundle.map_or(netdev, |bond| safe(bond.name))]
-                .into_iter()
-                .chain(port.subinterface.map(|vlan| safe(vlan.name)));
-            names.map(|name| Some(format!("ip link set dev {} mtu {mtu}", name?))).collect::<Option<_>>()?
-        }
-        Remedy::EnableEcn(class) => {
-            let netdev = netdev?;
-            ["roce_np", "roce_rp"]
-                .map(|side| format!("echo 1 > /sys/class/net/{netdev}/ecn/{side}/enable/{class}"))
-                .into()
-        }
-        Remedy::SetRdma(true) if nic.rdma.disabled.is_some_and(|at| !at.text.contains("ROCE_CONTROL")) => {
-            let pci = nic.pci.and_then(safe)?;
-            vec![
-                format!("devlink dev param set pci/{pci} name enable_roce value true cmode driverinit"),
-                format!("devlink dev reload pci/{pci}"),
-            ]
-        }
-        Remedy::SetRdma(on) => mlxconfig(format!("ROCE_CONTROL={}", if *on { 2 } else { 1 }))?,
-        Remedy::UseEthernet => mlxconfig(format!("LINK_TYPE_P{}=2", nic.card_port))?,
-        Remedy::UseRoceV2 if nic.transport.is(Transport::RoceV1) => vec![format!("cma_roce_mode -d {} -m 2", rdma?)],
-        _ => return None,
+    fixer.qos(remedy).or_else(|| fixer.host(remedy)).or_else(|| match Vendor::of(port) {
+        Some(Vendor::Intel) => fixer.intel(remedy),
+        Some(Vendor::Broadcom) => fixer.broadcom(remedy),
+        Some(Vendor::Nvidia) | None => fixer.connectx(remedy),
     })
 }
 
 pub fn netdev(port: &Port) -> Option<Text> {
     safe(port.name).filter(|_| !port.anonymous)
+}
+
+struct Fixer<'a> {
+    port: &'a Port,
+    nic: &'a Nic,
+    rdma: Option<Text>,
+    pci: Option<Text>,
+}
+
+impl Fixer<'_> {
+    fn qos(&self, remedy: &Remedy) -> Option<Vec<String>> {
+        let qos = Qos::new(self.port)?;
+        let commands = match remedy {
+            Remedy::EnablePfc(priority) => qos.enable(Some((*priority)?))?,
+            Remedy::ReplaceLinkPause(priority) => {
+                [vec![format!("ethtool -A {} rx off tx off", netdev(self.port)?)], qos.enable(*priority)?].concat()
+            }
+            Remedy::PausePriority { priority, .. } => vec![qos.pfc(PrioritySet::of(*priority))],
+            Remedy::MapDscp { dscp, class } => {
+                let priority = Priority::new(class.get().into())?;
+                let enable = (!self.port.is_lossless(*class)).then(|| qos.pfc(PrioritySet::of(priority)));
+                qos.map(*dscp, priority).into_iter().chain(enable).collect()
+            }
+            Remedy::TrustDscp => qos.trust_dscp(None)?,
+            _ => return None,
+        };
+        (!commands.is_empty()).then(|| qos.take_over().into_iter().chain(commands).collect())
+    }
+
+    /// A driver's settings for a device appear once its folder is made, and outlast the folder.
+    fn configfs(&self, driver: &str, writes: &[(&str, &str)]) -> Option<Vec<String>> {
+        let folder = format!("/sys/kernel/config/{driver}/{}", self.rdma?);
+        let writes = writes.iter().map(|(file, value)| format!("echo {value} > {folder}/{file}"));
+        Some([format!("mkdir -p {folder}")].into_iter().chain(writes).chain([format!("rmdir {folder}")]).collect())
+    }
+
+    /// `cma_roce_tos` and `cma_roce_mode` come with `mlnx_qos`.
+    fn has_nvidia_tools(&self) -> bool {
+        QosTool::of(self.port) == QosTool::MlnxQos
+    }
+
+    fn cma_tos(&self, tos: Tos) -> Option<Vec<String>> {
+        if self.has_nvidia_tools() {
+            return Some(vec![format!("cma_roce_tos -d {} -t {tos}", self.rdma?)]);
+        }
+        self.configfs("rdma_cm", &[("ports/1/default_roce_tos", &tos.to_string())])
+    }
+
+    fn host(&self, remedy: &Remedy) -> Option<Vec<String>> {
+        let port = self.port;
+        match remedy {
+            Remedy::SetTos { setting, tos } => match setting.as_str() {
+                SYSFS_SETTING => {
+                    let class = format!("echo {tos} > /sys/class/infiniband/{}/tc/1/traffic_class", self.rdma?);
+                    Some([vec![class], self.cma_tos(*tos)?].concat())
+                }
+                CMA_SETTING => self.cma_tos(*tos),
+                variable if variable.starts_with(|first: char| first.is_ascii_uppercase()) => {
+                    Some(vec![format!("export {variable}={tos}")])
+                }
+                _ => None,
+            },
+            Remedy::SetMtu(mtu) => {
+                let names = [port.bundle.map_or(netdev(port), |bond| safe(bond.name))]
+                    .into_iter()
+                    .chain(port.subinterface.map(|vlan| safe(vlan.name)));
+                names.map(|name| Some(format!("ip link set dev {} mtu {mtu}", name?))).collect()
+            }
+            Remedy::UseRoceV2 if self.nic.transport.is(Transport::RoceV1) => match self.has_nvidia_tools() {
+                true => Some(vec![format!("cma_roce_mode -d {} -m 2", self.rdma?)]),
+                false => self.configfs("rdma_cm", &[("ports/1/default_roce_mode", "'RoCE v2'")]),
+            },
+            _ => None,
+        }
+    }
+
+    fn devlink(&self, name: &str, on: bool, mode: &str) -> Option<String> {
+        Some(format!("devlink dev param set pci/{} name {name} value {on} cmode {mode}", self.pci?))
+    }
+
+    fn connectx(&self, remedy: &Remedy) -> Option<Vec<String>> {
+        let netdev = netdev(self.port);
+        let mlxconfig = |setting: String| {
+            Some(vec![format!("mlxconfig -d {} -y set {setting}", self.pci.or(self.rdma)?), AT_REBOOT.to_owned()])
+        };
+        Some(match remedy {
+            Remedy::SetCnpDscp(dscp) => vec![format!("echo {dscp} > /sys/class/net/{}/ecn/roce_np/cnp_dscp", netdev?)],
+            Remedy::EnableEcn(class) => {
+                if self.port.queue(*class)?.congestion.origin().is_some_and(|at| at.text.contains("CC_ALGORITHM")) {
+                    return mlxconfig(format!("ROCE_CC_ALGORITHM_P{}=0", self.nic.card_port));
+                }
+                let netdev = netdev?;
+                ["roce_np", "roce_rp"]
+                    .map(|side| format!("echo 1 > /sys/class/net/{netdev}/ecn/{side}/enable/{class}"))
+                    .into()
+            }
+            Remedy::SetRdma(true) if self.nic.rdma.disabled.is_some_and(|at| !at.text.contains("ROCE_CONTROL")) => {
+                vec![self.devlink("enable_roce", true, "driverinit")?, format!("devlink dev reload pci/{}", self.pci?)]
+            }
+            Remedy::SetRdma(on) => mlxconfig(format!("ROCE_CONTROL={}", if *on { 2 } else { 1 }))?,
+            Remedy::UseEthernet => mlxconfig(format!("LINK_TYPE_P{}=2", self.nic.card_port))?,
+            _ => return None,
+        })
+    }
+
+    fn intel(&self, remedy: &Remedy) -> Option<Vec<String>> {
+        const RELOAD: &str = "rmmod irdma; modprobe irdma roce_ena=1";
+        match remedy {
+            Remedy::SetRdma(on) => Some(vec![self.devlink("enable_roce", *on, "runtime")?]),
+            Remedy::UseRoceV2 if self.pci.is_none() => {
+                Some(vec!["# with Intel's own irdma driver".to_owned(), RELOAD.to_owned()])
+            }
+            Remedy::UseRoceV2 => Some(vec![
+                self.devlink("enable_iwarp", false, "runtime")?,
+                self.devlink("enable_roce", true, "runtime")?,
+                format!("# or, with Intel's own irdma driver: {RELOAD}"),
+            ]),
+            Remedy::EnableEcn(_) => self.configfs("irdma", &[("roce_dcqcn_enable", "1")]),
+            _ => None,
+        }
+    }
+
+    fn broadcom(&self, remedy: &Remedy) -> Option<Vec<String>> {
+        match remedy {
+            Remedy::SetRdma(on) => {
+                let (pci, value) = (self.pci?, u8::from(*on));
+                let function = pci.rsplit('.').next()?;
+                let set = format!("niccli --dev {pci} nvm --setoption support_rdma --scope {function} --value {value}");
+                let is_old = QosTool::of(self.port) == QosTool::OldNiccli;
+                Some(vec![if is_old { set.replace("--", "-") } else { set }, AT_REBOOT.to_owned()])
+            }
+            Remedy::EnableEcn(_) => self.configfs(
+                "bnxt_re",
+                &[("ports/1/cc/ecn_marking", "1"), ("ports/1/cc/ecn_enable", "1"), ("ports/1/cc/apply", "1")],
+            ),
+            _ => None,
+        }
+    }
 }

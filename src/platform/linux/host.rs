@@ -2,11 +2,13 @@
 
 use super::firmware::Firmware;
 use super::identity::{Identity, identify};
+use super::intel::{E810, Egress};
 use super::jobs::Job;
 use super::marking::Senders;
-use super::nic;
 use super::observation::{Capture, Item, Observation, Subject, Voice};
 use super::state::State;
+use super::vendor::{QosTool, Vendor};
+use super::{broadcom, nic};
 use crate::model::*;
 use crate::rules::Rule;
 
@@ -77,7 +79,8 @@ fn settle<'o>(
         }
         last.1.clone()
     };
-    let mut states = vec![State::default(); identities.len()];
+    let blank = |identity: &Identity| State { vendor: identity.vendor(), ..State::default() };
+    let mut states: Vec<State> = identities.iter().map(blank).collect();
     let mut intents: Vec<Option<Box<State>>> = vec![None; identities.len()];
     for observation in observations {
         for position in concerned(observation) {
@@ -86,7 +89,8 @@ fn settle<'o>(
                 shown.apply(observation.item, observation.at);
                 continue;
             }
-            intents[position].get_or_insert_default().run(observation.item, observation.at);
+            let intent = intents[position].get_or_insert_with(|| Box::new(blank(&identities[position])));
+            intent.run(observation.item, observation.at);
             let was_shown_above = shown.pause_receive.origin().is_some_and(|at| at.path == observation.at.path);
             if was_shown_above && matches!(observation.item, Item::Pfc(Some(mask)) if !mask.is_empty()) {
                 (shown.pause_receive, shown.pause_send) = (Fact::Unknown, Fact::Unknown);
@@ -95,7 +99,9 @@ fn settle<'o>(
     }
     let mut commands = Vec::new();
     for ((identity, state), intent) in identities.iter().zip(&mut states).zip(intents) {
-        commands.push(intent.as_ref().and_then(|intent| intent.pfc.origin()));
+        // lldpad is no rival to its own client.
+        let by_hand = intent.as_ref().filter(|intent| intent.tool != Some(QosTool::Lldptool));
+        commands.push(by_hand.and_then(|intent| intent.pfc.origin()));
         let drift = intent.map(|intent| state.fill_from(*intent)).unwrap_or_default();
         report_disagreements(identity.name(), drift, std::mem::take(&mut state.conflicts), device);
     }
@@ -230,7 +236,21 @@ fn port(netdev: &Netdev, all: &[Netdev], jobs: &[Job], lists_every_netdev: bool,
             || matches!(state.global_class, Fact::Known(Some(_), _));
         nic.has_stray_marking = senders.jobs.iter().any(|job| job.service_level.is_some());
         nic.pinned_gids = senders.pinned_gids();
+        nic.extras.extend(senders.extras());
     }
+    let egress = match (only_vlan, shown_by) {
+        (Some(child), _) => Egress::Vlan(child.state.egress_map),
+        (None, Some(_)) if tagged.is_empty() => Egress::Untagged,
+        (None, _) => Egress::Unknown,
+    };
+    match state.vendor {
+        Some(Vendor::Intel) => E810 { state, egress }.complete(&mut port, device),
+        Some(Vendor::Broadcom) => broadcom::complete(state, &mut port, device),
+        Some(Vendor::Nvidia) | None => {}
+    }
+    senders.size_by_benchmark(&mut port, device);
+    device.notices.extend(senders.stray_control_class(&port));
+    device.notices.extend(nic::too_many_priorities(port.name, state, &firmware, *pfc_command));
     device.notices.extend(firmware.pending(port.name));
     device.notices.extend(nic::dcbx_conflict(port.name, state, &firmware, *pfc_command));
     device.notices.extend(nic::counter_evidence(port.name, state));

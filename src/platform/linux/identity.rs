@@ -1,6 +1,7 @@
 //! Works out which netdev, RDMA device and PCI address are one NIC.
 
 use super::observation::{Item, Observation, Subject, Voice};
+use super::vendor::Vendor;
 use crate::model::{Text, text};
 
 /// All the names of one NIC or other netdev.
@@ -10,6 +11,10 @@ pub struct Identity {
     pub rdma: Option<Text>,
     pub pci: Option<Text>,
     pub mst: Option<Text>,
+    index: Option<u16>,
+    vendor: Option<Vendor>,
+    /// The maker of a tool that is used on it.
+    tool_vendor: Option<Vendor>,
     /// Something shows that it does RDMA.
     pub is_nic: bool,
     /// A VLAN, bond, bridge or loopback.
@@ -38,6 +43,7 @@ impl Identity {
             Subject::Rdma(name) => (identity.rdma, identity.is_nic) = (Some(name), true),
             Subject::Pci(address) => identity.pci = Some(address),
             Subject::Mst(path) => identity.mst = Some(path),
+            Subject::Index(index) => identity.index = Some(index),
             Subject::Unnamed | Subject::Every(_) | Subject::Host => {}
         }
         identity
@@ -48,7 +54,19 @@ impl Identity {
     }
 
     pub fn name(&self) -> Text {
-        self.netdev.or(self.rdma).or(self.pci).or(self.mst).unwrap_or_else(|| "nic".into())
+        self.netdev
+            .or(self.rdma)
+            .or(self.pci)
+            .or(self.mst)
+            .unwrap_or_else(|| self.index.map_or("nic".into(), |index| text!("nic{index}")))
+    }
+
+    pub fn vendor(&self) -> Option<Vendor> {
+        self.vendor.or_else(|| Vendor::of_driver(&self.rdma?)).or(self.tool_vendor)
+    }
+
+    fn has_only_an_index(&self) -> bool {
+        matches!(self.subjects[..], [Subject::Index(_)])
     }
 
     /// Predictable names such as `enp129s0f1np1` and `rocep3s0f0` spell out a PCI address.
@@ -101,11 +119,19 @@ impl Identity {
             Item::Up(up) => self.is_down = !up,
             Item::Virtual | Item::Parent(_) | Item::Vlan(_) => self.is_virtual = true,
             Item::Master(_) => self.is_bond_member = true,
-            Item::Driver(driver) => self.is_nic |= driver.starts_with("mlx"),
+            // Other makers' drivers also run cards that have no RDMA.
+            Item::Driver(driver) => {
+                self.is_nic |= driver.starts_with("mlx");
+                self.vendor = Vendor::of_driver(&driver).or(self.vendor);
+            }
+            Item::Vendor(vendor) => self.vendor = Some(vendor),
+            Item::Tool(tool) => self.tool_vendor = tool.vendor().or(self.tool_vendor),
             Item::Trust(_) | Item::Pfc(_) | Item::DscpMap(..) => (self.is_nic, self.has_qos) = (true, true),
             Item::SameAs(_)
             | Item::Mtu(_)
             | Item::Mac(_)
+            | Item::PermanentMac(_)
+            | Item::KernelDriver(_)
             | Item::Address(_)
             | Item::EgressMap(_)
             | Item::EgressEntry(_)
@@ -123,6 +149,7 @@ impl Identity {
     fn absorb(&mut self, other: Self) {
         (self.netdev, self.rdma) = (self.netdev.or(other.netdev), self.rdma.or(other.rdma));
         (self.pci, self.mst) = (self.pci.or(other.pci), self.mst.or(other.mst));
+        (self.vendor, self.tool_vendor) = (self.vendor.or(other.vendor), self.tool_vendor.or(other.tool_vendor));
         self.is_nic |= other.is_nic;
         self.is_virtual |= other.is_virtual;
         self.is_bond_member |= other.is_bond_member;
@@ -248,6 +275,7 @@ impl Identities {
             |loose| loose.netdev.is_none() && loose.rdma.is_none() && loose.pci.is_none() && loose.mst.is_some(),
             |other| other.mst.is_none(),
         );
+        self.join_only(Identity::has_only_an_index, |other| other.vendor().is_none_or(|own| own == Vendor::Broadcom));
         self.join_only(|loose| loose.subjects == [Subject::Unnamed], |_| true);
     }
 }

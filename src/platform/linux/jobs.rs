@@ -1,7 +1,7 @@
 //! The RoCE settings of applications: NCCL, UCX, NVSHMEM and perftest.
 
 use super::shell::{Options, basename};
-use crate::model::{Fact, Origin, Priority, Text, Tos, text};
+use crate::model::{Fact, Origin, Priority, RdmaMtu, Text, Tos, text};
 use crate::platform::syntax::{is_placeholder, parse_number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,9 @@ pub struct Job {
     /// Its first setting.
     pub at: Origin,
     pub tos: Option<Fact<Tos>>,
+    /// Of NCCL's control messages.
+    pub control_tos: Option<Fact<Tos>>,
+    pub mtu: Fact<RdmaMtu>,
     pub service_level: Option<Fact<Priority>>,
     pub gid_index: Option<Fact<u32>>,
     /// Which RDMA devices it uses, in NCCL's syntax.
@@ -58,6 +61,8 @@ impl Job {
             application,
             at,
             tos: None,
+            control_tos: None,
+            mtu: Fact::Unknown,
             service_level: None,
             gid_index: None,
             devices: None,
@@ -72,11 +77,13 @@ impl Job {
             || self.service_level.is_some()
             || self.gid_index.is_some()
             || self.devices.is_some()
+            || !self.mtu.is_unknown()
             || self.disabled
     }
 
     pub fn with_fallback(mut self, fallback: &Self) -> Self {
         self.tos = self.tos.or(fallback.tos);
+        self.control_tos = self.control_tos.or(fallback.control_tos);
         self.service_level = self.service_level.or(fallback.service_level);
         self.gid_index = self.gid_index.or(fallback.gid_index);
         self.devices = self.devices.or(fallback.devices);
@@ -87,6 +94,7 @@ impl Job {
     pub fn located(mut self, line: Origin) -> Self {
         let at = Origin { text: self.at.text, ..line };
         self.at = at;
+        self.mtu = self.mtu.and_then(|size, _| Fact::Known(size, at));
         self.tos = self.tos.map(|tos| tos.and_then(|tos, _| Fact::Known(tos, at)));
         self.service_level = self.service_level.map(|level| level.and_then(|level, _| Fact::Known(level, at)));
         self.gid_index = self.gid_index.map(|index| index.and_then(|index, _| Fact::Known(index, at)));
@@ -107,6 +115,13 @@ pub fn mentions_variable(text: &str) -> bool {
     ["NCCL_", "UCX_", "NVSHMEM_"]
         .iter()
         .any(|prefix| memchr::memmem::find(text.as_bytes(), prefix.as_bytes()).is_some())
+}
+
+/// Whether a line starts a job on other hosts than the one that it is typed on.
+pub fn is_launch(line: &str) -> bool {
+    const LAUNCHERS: [&str; 8] =
+        ["mpirun", "mpiexec", "mpiexec.hydra", "orterun", "srun", "sbatch", "salloc", "horovodrun"];
+    line.split_ascii_whitespace().any(|word| LAUNCHERS.contains(&basename(word)))
 }
 
 /// Reads every job variable on a line. Nothing else of the line is kept, as it may hold secrets.
@@ -184,6 +199,7 @@ fn set_variable(job: &mut Job, name: &str, value: &str, at: impl Fn(&str) -> Ori
             job.tos = Tos::new(UCX_AUTO_CLASS).map(|tos| Fact::Known(tos, at(value).by_default()))
         }
         "IB_TC" | "IB_TRAFFIC_CLASS" => job.tos = known(value, Tos::new, at),
+        "IB_FIFO_TC" => job.control_tos = known(value, Tos::new, at),
         "IB_SL" => job.service_level = known(value, |level| Priority::new(level & 7), at),
         "IB_GID_INDEX" => job.gid_index = known(value, |index| index.try_into().ok(), at),
         "IB_HCA" | "HCA_LIST" => job.devices = (!is_placeholder(value) && !value.is_empty()).then(|| value.into()),
@@ -198,9 +214,10 @@ pub fn is_perftest(program: &str) -> bool {
     program.starts_with("ib_") && (program.ends_with("_bw") || program.ends_with("_lat"))
 }
 
-/// A perftest run, if it picks a marking or a GID. The program may follow `numactl` or the like.
+/// A perftest run, if it picks a marking, a GID or a size. The program may follow `numactl` or the like.
 pub fn perftest(words: &[String]) -> Option<Job> {
-    const OPTIONS: [(&str, char, bool); 6] = [
+    const OPTIONS: [(&str, char, bool); 7] = [
+        ("mtu", 'm', true),
         ("tclass", ' ', true),
         ("tos", 'T', true),
         ("sl", 'S', true),
@@ -225,7 +242,9 @@ pub fn perftest(words: &[String]) -> Option<Job> {
         options.get(option).into_iter().for_each(|value| set_variable(&mut job, variable, value, |_| at));
     }
     job.gid_index.take_if(|_| job.uses_rdma_cm);
-    (job.tos.is_some() || job.service_level.is_some() || job.gid_index.is_some()).then_some(job)
+    job.mtu = options.get("mtu").and_then(parse_number).and_then(RdmaMtu::new).map(|size| (size, at)).into();
+    (job.tos.is_some() || job.service_level.is_some() || job.gid_index.is_some() || !job.mtu.is_unknown())
+        .then_some(job)
 }
 
 #[cfg(test)]

@@ -4,11 +4,13 @@
 use super::jobs::{Application, Job, UCX_AUTO_CLASS};
 use super::observation::Trust;
 use super::state::State;
+use super::vendor::Vendor;
 use crate::model::*;
-use crate::rules::Rule;
+use crate::rules::{Rule, Severity};
 
 pub const SYSFS_SETTING: &str = "traffic_class";
 pub const CMA_SETTING: &str = "cma_roce_tos";
+const CONTROL_SETTING: &str = "NCCL_IB_FIFO_TC";
 
 pub struct Senders<'a> {
     pub port: Text,
@@ -77,11 +79,12 @@ impl Senders<'_> {
         if let Some(job) =
             self.jobs.iter().find(is_unmarked_nccl).filter(|_| marks_others && state.global_class.is_unknown())
         {
-            device.assumptions.push(Assumption {
-                topic: Topic::Marking,
-                message: text!("{} sets no NCCL_IB_TC, and the sysfs traffic class is not shown", job.at.path),
-                collect: "grep . /sys/class/infiniband/*/tc/1/traffic_class".into(),
-            });
+            let (unknown, collect) = match state.vendor {
+                Some(Vendor::Broadcom) => ("the DSCP that the NIC gives it", "set NCCL_IB_TC in the job"),
+                _ => ("the sysfs traffic class", "grep . /sys/class/infiniband/*/tc/1/traffic_class"),
+            };
+            let message = text!("{} sets no NCCL_IB_TC, and {unknown} is not shown", job.at.path);
+            device.assumptions.push(Assumption { topic: Topic::Marking, message, collect: collect.into() });
         }
         let flow = |(tos, at): &(Tos, Origin)| marking("per-flow", "flow", *tos, *at, Fact::Unknown);
         markings.extend(state.flow_classes.iter().map(flow));
@@ -122,8 +125,10 @@ impl Senders<'_> {
         if is_alone && job.devices.is_some() && self.state.global_class.is(None) && self.state.trust.is(Trust::Dscp) {
             return Some(marking(sender, setting, Tos::new(UCX_AUTO_CLASS)?, job.at.by_default(), level));
         }
+        // An E810 ignores the service level, and has no sysfs class.
+        let is_intel = self.state.vendor == Some(Vendor::Intel);
         let sets_level = job.service_level.is_some();
-        if sets_level && !job.uses_rdma_cm && self.state.trust.is(Trust::Pcp) {
+        if sets_level && !job.uses_rdma_cm && self.state.trust.is(Trust::Pcp) && !is_intel {
             return Some(Marking {
                 setting: "level".into(),
                 ..marking(sender, setting, Tos::ZERO, level.origin()?, level)
@@ -133,7 +138,7 @@ impl Senders<'_> {
         let other_class =
             self.jobs.iter().find(|other| other.application == Application::Ucx).and_then(|ucx| ucx.tos?.origin());
         let is_unmarked = match job.application {
-            Application::Nccl => other_class.is_some() || self.state.global_class.is(None) || sets_level,
+            Application::Nccl => other_class.is_some() || self.state.global_class.is(None) || sets_level || is_intel,
             Application::Nvshmem | Application::Perftest => sets_level,
             Application::Ucx => false,
         };
@@ -144,10 +149,61 @@ impl Senders<'_> {
 
     /// rdma_cm turns a ToS into a socket priority, which the VLAN's egress map turns into a PCP.
     fn cm_priority(&self, tos: Tos) -> Fact<Priority> {
-        const SOCKET_PRIORITIES: [usize; 4] = [0, 2, 6, 4];
-        let socket_priority = SOCKET_PRIORITIES[usize::from(tos.get() >> 3 & 3)];
-        self.egress_map
-            .and_then(|map, at| Priority::new(map[socket_priority].into()).map(|priority| (priority, at)).into())
+        self.egress_map.and_then(|map, at| {
+            Priority::new(map[socket_priority(tos).index()].into()).map(|priority| (priority, at)).into()
+        })
+    }
+
+    pub fn extras(&self) -> impl Iterator<Item = (Text, u64, Origin)> {
+        let control = self.control_class().map(|(tos, at)| (CONTROL_SETTING.into(), tos.get().into(), at));
+        let size = self.benchmark_size().map(|(size, at)| ("perftest-mtu".into(), size.bytes().into(), at));
+        control.into_iter().chain(size)
+    }
+
+    fn benchmark_size(&self) -> Option<(RdmaMtu, Origin)> {
+        self.jobs.iter().filter_map(|job| job.mtu.known()).max_by_key(|(size, _)| *size)
+    }
+
+    /// perftest's `-m` caps only its own packets, so it counts only where the NIC's size is not shown.
+    pub fn size_by_benchmark(&self, port: &mut Port, device: &mut Device) {
+        let nic = port.nic.as_mut().filter(|nic| nic.rdma_mtu.is_unknown());
+        let Some((nic, (size, at))) = nic.zip(self.benchmark_size()) else { return };
+        nic.rdma_mtu = Fact::Known(size, at);
+        let message = "the RDMA MTU is taken from a perftest line, and other applications may send larger packets";
+        device.assumptions.push(Assumption {
+            topic: Topic::Mtu,
+            message: message.into(),
+            collect: "ibv_devinfo".into(),
+        });
+    }
+
+    /// Older NCCL releases take 0 for "as the data".
+    fn control_class(&self) -> Option<(Tos, Origin)> {
+        self.jobs.iter().filter_map(|job| job.control_tos?.known()).find(|(tos, _)| *tos != Tos::ZERO)
+    }
+
+    /// Sites move NCCL's control messages to a lossy priority of their own on purpose, but not to priority 0.
+    pub fn stray_control_class(&self, port: &Port) -> Option<Notice> {
+        let (tos, at) = self.control_class().filter(|_| !matches!(self.state.global_class, Fact::Known(Some(_), _)))?;
+        let (protected, dscp) = (port.sends_lossless(), tos.dscp());
+        let meant = Dscp::new(tos.get().into()).filter(|meant| protected.contains(*meant));
+        let is_default = port.class_of(dscp, None) == Some(ClassId::ZERO) && self.state.trust.is(Trust::Dscp);
+        if protected.is_empty() || protected.contains(dscp) || !is_default && meant.is_none() {
+            return None;
+        }
+        let (rule, advice) = match meant {
+            Some(meant) => {
+                (Rule::TosIsDscp, format!(" The setting takes a ToS byte, and DSCP {meant} is ToS {}.", meant.tos()))
+            }
+            None => (Rule::MarkingPartial, String::new()),
+        };
+        let message = text!(
+            "NCCL's control messages leave with DSCP {dscp}, among ordinary traffic, and a transfer stalls whenever one is dropped.{advice}"
+        );
+        let culprit = at.says(text!("sends DSCP {dscp}"));
+        let remedy = meant.map(|meant| Remedy::SetTos { setting: CONTROL_SETTING.into(), tos: meant.tos() });
+        let notice = Notice::new(rule, Scope::RocePort(self.port), CONTROL_SETTING, message, culprit);
+        Some(notice.with_severity(Severity::Warning).fixed_by(remedy))
     }
 
     pub fn pinned_gids(&self) -> Vec<PinnedGid> {
@@ -161,6 +217,11 @@ impl Senders<'_> {
         };
         self.jobs.iter().filter_map(pinned).collect()
     }
+}
+
+/// The kernel's fixed table, which looks at two bits of the ToS.
+pub fn socket_priority(tos: Tos) -> Priority {
+    Priority::new([0, 2, 6, 4][usize::from(tos.get() >> 3 & 3)]).unwrap_or(Priority::ZERO)
 }
 
 fn marking(sender: &str, setting: &str, tos: Tos, at: Origin, priority: Fact<Priority>) -> Marking {

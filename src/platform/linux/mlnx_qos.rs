@@ -5,6 +5,7 @@ use pest::Parser;
 use super::observation::{Item, Trust};
 use super::row::{Part, Row, Tool};
 use super::shell::Options;
+use super::vendor::QosTool;
 use crate::model::{Dscp, DscpSet, Priority, PrioritySet, Scheduler};
 use crate::platform::syntax::{PairExt, is_placeholder};
 
@@ -58,7 +59,8 @@ pub fn parse(line: &str) -> Option<Row> {
         Rule::member => Part::TrafficClassMember(Priority::new(first?)?),
         _ => Part::Item(Item::Lldpad(true)),
     };
-    Some(Row::new(Tool::MlnxQos, [part], pair.as_str()))
+    let tool = matches!(pair.as_rule(), Rule::trust | Rule::pfc_row).then_some(Item::Tool(QosTool::MlnxQos));
+    Some(Row::new(Tool::MlnxQos, [part].into_iter().chain(tool.map(Part::Item)), pair.as_str()))
 }
 
 /// Each option's long name, its letter, and whether it takes a value.
@@ -103,6 +105,7 @@ pub fn effects(options: &Options<'_>) -> Result<Vec<Item>, String> {
             effect(name, value, options, &mut items).ok_or_else(|| format!("--{name} {}", expectation(name)))?;
         }
     }
+    items.extend((!items.is_empty()).then_some(Item::Tool(QosTool::MlnxQos)));
     Ok(items)
 }
 

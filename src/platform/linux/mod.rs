@@ -1,29 +1,40 @@
 //! Linux hosts. Lines become observations, observations settle into the state of each netdev,
 //! and that resolves into the model.
 
+mod broadcom;
 mod commands;
+mod context;
+mod dcb;
+mod ets;
 mod firmware;
 mod fix;
 mod host;
 mod identity;
+mod intel;
+mod intent;
 mod jobs;
 mod json;
+mod listing;
 mod marking;
 mod mlnx_qos;
 mod mlxconfig;
 mod nic;
 mod observation;
 mod probe;
+mod qos_fix;
 mod row;
 mod shell;
 mod state;
 mod sysfs;
+mod tlv;
 mod tools;
 mod transcript;
+mod vendor;
 
 pub use transcript::read;
 
 use self::observation::Capture;
+use self::vendor::QosTool;
 use super::fragment::records;
 use super::{Dialect, Fragment, FragmentKind, Parts};
 use crate::error::Result;
@@ -53,7 +64,17 @@ impl Dialect for Linux {
     fn collect_command(&self, port: Option<&Port>, topic: Topic) -> String {
         let netdev = port.and_then(fix::netdev).map_or("IFACE", |name| name.as_str());
         let rdma = port.and_then(|port| safe(port.nic.as_ref()?.rdma_device?)).map_or("*", |name| name.as_str());
+        let uses_mlnx_qos = port.is_none_or(|port| QosTool::of(port) == QosTool::MlnxQos);
         match topic {
+            Topic::Classification | Topic::Pfc | Topic::Attachment if !uses_mlnx_qos => {
+                let [app, ets, pfc] = ["app", "ets", "pfc"].map(|table| format!("dcb {table} show dev {netdev}"));
+                format!("{app}; {ets}; {pfc}; ethtool -i {netdev}; ethtool -a {netdev}; ip -d addr")
+            }
+            Topic::Marking if !uses_mlnx_qos => {
+                let folder = format!("/sys/kernel/config/rdma_cm/{}", if rdma == "*" { "RDMA_DEVICE" } else { rdma });
+                format!("ip -d addr; mkdir -p {folder}; cat {folder}/ports/1/default_roce_tos")
+            }
+            Topic::Mtu if !uses_mlnx_qos => "rdma link; ip -d addr; ibv_devinfo".to_owned(),
             Topic::Classification | Topic::Pfc | Topic::Attachment => {
                 format!("mlnx_qos -i {netdev}; ethtool -a {netdev}")
             }
@@ -72,7 +93,7 @@ impl From<Capture> for Fragment {
     fn from(capture: Capture) -> Self {
         let kind = if capture.first_line().is_some() { FragmentKind::Partial } else { FragmentKind::Jobs };
         let at = capture.first_line().or(capture.jobs.first().map(|job| job.at)).unwrap_or_default();
-        let name = capture.name;
-        Self::new(Platform::Linux, kind, at, capture).named(name)
+        let (name, launches) = (capture.name, capture.launches_elsewhere);
+        Self::new(Platform::Linux, kind, at, capture).named(name).launching_elsewhere(launches)
     }
 }

@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use super::firmware::Firmware;
 use super::identity::Identity;
-use super::observation::{Counter, Trust};
+use super::observation::{Control, Counter, Trust};
 use super::state::State;
+use super::vendor::Vendor;
 use crate::model::*;
-use crate::rules::Rule;
+use crate::rules::{Rule, Severity};
 
 const LINK_TYPE_INFINIBAND: u64 = 1;
 const ROCE_DISABLE: u64 = 1;
 const ROCE_ENABLE: u64 = 2;
+/// `ROCE_CC_ALGORITHM`: react to QCN frames, and not to ECN marks.
+const QCN: u64 = 1;
 /// `CNP_DSCP_MODE`: answer with the DSCP of the packet that was marked.
 const ECHO_DSCP: u64 = 2;
 
@@ -23,6 +26,8 @@ pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: 
         rdma_capable: identity.is_nic,
         rdma_device: identity.rdma,
         pci: identity.pci.or(identity.mst),
+        maker: state.vendor.map_or(Text::default(), |vendor| vendor.name().into()),
+        tool: state.tool.map_or(Text::default(), |tool| tool.name().into()),
         card_port,
         receives_by_tag: true,
         trusts_dscp: state
@@ -37,7 +42,7 @@ pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: 
         buffers: state.buffers,
         rdma: rdma(state, firmware),
         infiniband: infiniband.or(state.infiniband.origin_if(true)).or(by_name),
-        transport: state.transport,
+        transport: transport(state),
         extras: firmware.extras(),
         ..Nic::default()
     };
@@ -52,7 +57,7 @@ pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: 
         aliases: [identity.rdma, identity.pci].into_iter().flatten().collect(),
         at: state.first_line.unwrap_or_default(),
         down: state.up.is(false),
-        mac: state.mac,
+        mac: state.permanent_mac.or(state.mac),
         mtu: state.mtu,
         pfc: state.pfc.map(|mask| if mask.is_empty() { Pfc::Off } else { Pfc::On }),
         negotiates: negotiates(state, firmware),
@@ -69,9 +74,18 @@ fn narrow<T>(fact: Fact<u64>, make: impl Fn(u64) -> Option<T>) -> Fact<T> {
     fact.and_then(|number, at| make(number).map(|value| (value, at)).into())
 }
 
+/// An E810 has no RoCE v1.
+fn transport(state: &State) -> Fact<Transport> {
+    match state.is_iwarp() {
+        Fact::Known(true, at) => Fact::Known(Transport::Iwarp, at),
+        Fact::Known(false, at) if state.vendor == Some(Vendor::Intel) => Fact::Known(Transport::RoceV2, at),
+        _ => state.transport,
+    }
+}
+
 fn rdma(state: &State, firmware: &Firmware) -> RdmaState {
     let control = firmware.get("ROCE_CONTROL");
-    let in_driver = state.roce_enabled.known().filter(|((on, _), _)| !on);
+    let in_driver = state.roce_enabled.known().filter(|((on, _), _)| !on && !state.is_iwarp().is(true));
     RdmaState {
         disabled: control.origin_if(ROCE_DISABLE).or(in_driver.map(|(_, at)| at)),
         disabled_later: !control.is(ROCE_DISABLE) && in_driver.is_some_and(|((_, later), _)| later),
@@ -82,7 +96,7 @@ fn rdma(state: &State, firmware: &Firmware) -> RdmaState {
 
 /// It takes both the firmware's agent and lldpad shown off to know that nothing negotiates.
 fn negotiates(state: &State, firmware: &Firmware) -> Fact<bool> {
-    let in_firmware = firmware.runs_dcbx();
+    let in_firmware = if state.vendor == Some(Vendor::Intel) { state.firmware_dcbx } else { firmware.runs_dcbx() };
     match [in_firmware, state.lldpad, state.firmware_dcbx].into_iter().find(|agent| agent.is(true)) {
         Some(running) => running,
         None if state.lldpad.is(false) => in_firmware,
@@ -107,9 +121,15 @@ fn classifier(state: &State) -> Fact<Classifier> {
                 .map(|priority| entry(Match::pcps(PrioritySet::of(priority)), priority, at))
                 .collect(),
             Trust::Dscp if !state.dscp_map.is_empty() => {
-                // A DSCP missing from the map is on its default priority, or on 0 if it was once deleted.
+                // On a ConnectX, a DSCP missing from the map is on its default priority, or on 0 if it was once deleted.
                 fallback.class = Fact::Unknown;
-                state.dscp_map.iter().map(|(priority, dscps, at)| entry(Match::dscps(*dscps), *priority, *at)).collect()
+                let open = Entry { takes: Match::dscps(state.open_dscps), ..fallback.clone() };
+                let mapped =
+                    state.dscp_map.iter().map(|(priority, dscps, at)| entry(Match::dscps(*dscps), *priority, *at));
+                let by_precedence = Priority::all()
+                    .filter(|_| state.vendor == Some(Vendor::Intel))
+                    .map(|priority| entry(Match::dscps(DscpSet::with_precedence(priority)), priority, at.by_default()));
+                (!state.open_dscps.is_empty()).then_some(open).into_iter().chain(mapped).chain(by_precedence).collect()
             }
             Trust::Dscp | Trust::Unreported => return Fact::Unknown,
         };
@@ -123,14 +143,20 @@ fn class(state: &State, priority: Priority) -> Class {
 }
 
 fn queue(state: &State, firmware: &Firmware, priority: Priority) -> Queue {
-    let class = state.class_of[priority.index()].get();
+    let class = state.ets.class_of(priority).get();
     let [sends, reacts] = state.ecn[priority.index()];
     let in_firmware = firmware.get("ROCE_CC_PRIO_MASK").map(|mask| mask >> priority.get() & 1 == 1);
-    let on = if sends.is(false) { sends } else { reacts.or(sends).or(in_firmware) };
+    let any_control =
+        state.controls.into_iter().find(|on| on.is(true)).unwrap_or(state.controls[Control::Dcqcn as usize]);
+    let on = match firmware.get("ROCE_CC_ALGORITHM").origin_if(QCN) {
+        Some(at) => Fact::Known(false, at),
+        None if sends.is(false) => sends,
+        None => reacts.or(sends).or(in_firmware).or(any_control),
+    };
     Queue {
         handle: Handle::default(),
         number: class.unwrap_or(priority.get()),
-        scheduler: class.and_then(|class| state.schedulers.get(usize::from(class)).copied()).unwrap_or_default(),
+        scheduler: class.map(|class| state.ets.scheduler(class)).unwrap_or_default(),
         congestion: on.map(|on| if on { Congestion::Marks(Thresholds::default()) } else { Congestion::Ignores }),
     }
 }
@@ -139,6 +165,10 @@ fn queue(state: &State, firmware: &Firmware, priority: Priority) -> Queue {
 pub fn dcbx_conflict(port: Text, state: &State, firmware: &Firmware, commanded: Option<Origin>) -> Option<Notice> {
     let notice =
         |message: &str, culprit| Notice::new(Rule::DcbxConflict, Scope::RocePort(port), "dcbx", message, culprit);
+    if let Some((refused, agent)) = state.refused_by_firmware.zip(state.firmware_dcbx.origin()) {
+        let message = "The firmware's LLDP agent is on, so this NIC refuses local PFC, ETS and DSCP settings and takes only what a switch advertises.";
+        return Some(notice(message, agent.says("the firmware runs DCBX")).citing([refused.says("refused")]));
+    }
     let by_hand = commanded.map(|at| at.says("set by hand"));
     if let Some(at) = state
         .lldpad
@@ -159,6 +189,21 @@ pub fn dcbx_conflict(port: Text, state: &State, firmware: &Firmware, commanded: 
     let message = "The firmware runs DCBX and accepts the switch's settings, which can replace the static PFC settings at any time.";
     let others = willing.origin().map(|at| at.says("willing")).into_iter().chain([is_static]);
     (!willing.is(0)).then(|| notice(message, running.says("runs DCBX")).citing(others))
+}
+
+/// Only a command can ask for more, since the NIC refuses it.
+pub fn too_many_priorities(
+    port: Text,
+    state: &State,
+    firmware: &Firmware,
+    commanded: Option<Origin>,
+) -> Option<Notice> {
+    let (limit, limit_at) = firmware.get("NUM_OF_PFC").known().filter(|(limit, _)| *limit > 0)?;
+    let (mask, at) = state.pfc.known().filter(|(_, at)| Some(*at) == commanded)?;
+    let count = mask.iter().count() as u64;
+    let message = text!("This asks for PFC on {count} priorities, but the firmware allows it on only {limit} at once.");
+    let notice = Notice::new(Rule::InvalidSetting, Scope::Port(port), "pfc count", message, at.says("too many"));
+    (count > limit).then(|| notice.citing([limit_at.says("the limit")]).with_severity(Severity::Warning))
 }
 
 pub fn counter_evidence(port: Text, state: &State) -> impl Iterator<Item = Notice> {

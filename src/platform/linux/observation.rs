@@ -1,7 +1,11 @@
 //! The single facts that a host's files state.
 
+use super::ets::{Algorithm, Table};
 use super::jobs::Job;
+use super::vendor::{QosTool, Vendor};
 use crate::model::*;
+
+pub const ROCE_UDP_PORT: u64 = 4791;
 
 /// A name under which a tool knows a NIC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -11,6 +15,8 @@ pub enum Subject {
     Rdma(Text),
     Pci(Text),
     Mst(Text),
+    /// Its place in `niccli`'s list.
+    Index(u16),
     /// The output names no NIC, so it is the host's only one.
     Unnamed,
     /// A wildcard matched this many files, and all hold the same value.
@@ -27,7 +33,10 @@ impl Subject {
         let in_sysfs = name.strip_prefix("/sys/bus/pci/devices/").map(|rest| rest.trim_end_matches("/config"));
         Self::pci(in_sysfs.unwrap_or(name)).unwrap_or_else(|| match () {
             () if name.starts_with("/dev/") => Self::Mst(name.into()),
-            () if ["mlx4_", "mlx5_", "roce", "irdma", "bnxt_re"].iter().any(|prefix| name.starts_with(prefix)) => {
+            () if ["mlx4_", "mlx5_", "roce", "rdmap", "irdma", "bnxt_re"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix)) =>
+            {
                 Self::rdma(name, 1)
             }
             () => Self::netdev(name),
@@ -80,6 +89,14 @@ pub enum Counter {
     PauseStorms,
 }
 
+/// A way of slowing down under congestion, which a NIC has on or off for all priorities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    Dcqcn,
+    Dctcp,
+    Timely,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Item {
     /// Another name of the same NIC.
@@ -91,6 +108,8 @@ pub enum Item {
     Up(bool),
     Mtu(Option<Mtu>),
     Mac(Mac),
+    /// A bond member's own address, which it advertises in place of the bond's.
+    PermanentMac(Mac),
     Address(Address),
     /// The netdev that this one is stacked on.
     Parent(Text),
@@ -106,6 +125,10 @@ pub enum Item {
     Virtual,
     CardPort(u8),
     Driver(Text),
+    /// The driver is the one that came with this mainline kernel.
+    KernelDriver((u16, u16)),
+    Vendor(Vendor),
+    Tool(QosTool),
     Speed(u32),
     Pause {
         receive: bool,
@@ -115,12 +138,32 @@ pub enum Item {
     /// `--trust dscp` installs the default map.
     DefaultDscpMap,
     DscpMap(Priority, DscpSet),
+    DscpUnmap(Priority, DscpSet),
+    /// DSCPs that are mapped to more than one priority.
+    DscpsOpen(DscpSet),
+    /// A listing of every DSCP entry starts.
+    NewDscpTable,
+    NoDscpEntry,
+    /// The APP entry for RoCE's UDP port.
+    RocePriority(Priority),
     Pfc(Option<PrioritySet>),
+    /// A command that leaves the other priorities as they are.
+    PfcChange {
+        on: PrioritySet,
+        off: PrioritySet,
+    },
+    /// On a ConnectX, the cable length.
+    PfcDelay(u32),
+    /// A command changes only some of the buffers.
+    BuffersUnknown,
     BufferOf([u8; 8]),
     BufferBytes([u32; 8]),
     Cable(u32),
     ClassOf(Priority, u8),
     Scheduler(u8, Scheduler),
+    Classes(Table<u8>),
+    Algorithms(Table<Algorithm>),
+    Shares(Table<u8>),
     FirmwareDcbx(bool),
     Lldpad(bool),
     /// The sysfs class that overrides every connection's. `None` where it is unset.
@@ -132,6 +175,10 @@ pub enum Item {
         global: bool,
     },
     Transport(Transport),
+    /// What the RDMA device says of itself.
+    RunsIwarp(bool),
+    IwarpEnabled(bool),
+    Congestion(Control, bool),
     RoceEnabled {
         on: bool,
         at_next_reload: bool,
@@ -159,11 +206,22 @@ pub enum Item {
 }
 
 impl Item {
+    pub fn of_devlink(parameter: &str, on: bool) -> Option<Self> {
+        match parameter {
+            "enable_roce" => Some(Self::RoceEnabled { on, at_next_reload: false }),
+            "enable_iwarp" => Some(Self::IwarpEnabled(on)),
+            _ => None,
+        }
+    }
+
     /// What is left of two commands for one setting, when it is open which of them runs.
     pub fn either(self, earlier: Self) -> Option<Self> {
         Some(match (self, earlier) {
             _ if self == earlier => return None,
             (Self::Pfc(_) | Self::Pause { on: true, .. }, Self::Pfc(_)) => Self::Pfc(None),
+            (Self::Pfc(_), Self::PfcChange { .. })
+            | (Self::PfcChange { .. }, Self::Pfc(_) | Self::PfcChange { .. }) => Self::Pfc(None),
+            (Self::DscpMap(_, own), Self::DscpMap(_, other)) if own == other => Self::DscpsOpen(own),
             (Self::Trust(_), Self::Trust(_)) => Self::Trust(None),
             (Self::Mtu(_), Self::Mtu(_)) => Self::Mtu(None),
             (Self::GlobalClass(_), Self::GlobalClass(_)) => Self::MarkingUnknown { global: true },
@@ -197,6 +255,8 @@ pub struct Capture {
     /// Commands that the tool would refuse.
     pub refused: Vec<Notice>,
     pub jobs: Vec<Job>,
+    /// It starts a job on other hosts, with `mpirun` or the like.
+    pub launches_elsewhere: bool,
 }
 
 impl Capture {

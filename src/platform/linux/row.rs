@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::mlxconfig::Column;
 use super::observation::{Item, Subject};
-use super::{mlnx_qos, mlxconfig, tools};
+use super::{dcb, mlnx_qos, mlxconfig, tlv, tools};
 use crate::input::{Line, Memo};
 use crate::model::{Priority, Scheduler, Text};
 
@@ -19,6 +19,10 @@ pub enum Tool {
     Ethtool,
     Devlink,
     Lldp,
+    Dcb,
+    Tlv,
+    /// `niccli`'s list of NICs.
+    Listing,
     Sysfs,
 }
 
@@ -43,6 +47,7 @@ pub enum Part {
     DevlinkName(Text),
     DevlinkValue(bool),
     EndOfGids,
+    Tlv(tlv::Field),
 }
 
 #[derive(Debug, PartialEq)]
@@ -70,11 +75,31 @@ pub fn parse(line: &Line<'_>) -> Option<Arc<Row>> {
 
 type Grammar = fn(&str) -> Option<Row>;
 
+/// `0:(3,5,26)` from `lldptool`, or `1) Broadcom ...` from `niccli`.
+fn is_numbered_entry(text: &str) -> bool {
+    let rest = text.trim_start_matches(|next: char| next.is_ascii_digit() || next == ' ');
+    rest.starts_with(":(") || rest.starts_with(')')
+}
+
 /// A cheap look at the first word keeps most lines away from pest.
 fn grammar_for(line: &Line<'_>) -> Option<Grammar> {
     let (text, word) = (line.text, line.first_word());
     let key = word.split_once([':', '=', '[']).map_or(word, |(key, _)| key);
     Some(match key {
+        "Priority" if word == "Priority:" => tlv::parse,
+        "priority" if text.contains("dscp:") => tlv::parse,
+        "Device" if text.starts_with("Device Interface") => tlv::parse,
+        "PCI" if text.starts_with("PCI Address") => tlv::parse,
+        "Port" | "System" | "End" if text.ends_with(" TLV") => tlv::parse,
+        "IEEE" | "Willing" | "PRIO_MAP" | "TC" | "TSA_MAP" | "PFC" | "Sel" | "DSCP" | "UDP" | "Reserved" | "Prio"
+        | "Ifname" | "Local" | "MAC" | "support_rdma" => tlv::parse,
+        "ecn" | "roce" | "cnp" if text.contains(" (") => tlv::parse,
+        "pfc-cap" | "prio-pfc" | "willing" | "prio-tc" | "tc-bw" | "tc-tsa" | "prio-buffer" | "buffer-size"
+        | "lld-managed" | "dscp-prio" | "ethtype-prio" | "default-prio" | "pcp-prio" | "port-prio"
+        | "stream-port-prio" | "dgram-port-prio" => dcb::parse,
+        "host" if text.contains("ee") => dcb::parse,
+        "version" if word == "version:" => tools::parse,
+        "vendor_id" | "Private" | "fw-lldp-agent" => tools::parse,
         "DCBX" | "Priority" | "prio" | "Receive" | "Cable" | "enabled" | "buffer" | "tc" | "priority" | "******" => {
             mlnx_qos::parse
         }
@@ -83,6 +108,7 @@ fn grammar_for(line: &Line<'_>) -> Option<Grammar> {
         | "link_layer" | "Link" | "transport" | "Rate" | "GID" | "link" | "n_gids_found" | "Pause" | "Settings"
         | "RX" | "TX" | "Speed" | "driver" | "bus-info" | "name" | "cmode" | "Interface" | "SysName" | "PortID"
         | "Global" | "src_ip" | "dst_ip" | "src_ip6" | "dst_ip6" | "cma_roce_tos" => tools::parse,
+        _ if word.starts_with(|first: char| first.is_ascii_digit()) && is_numbered_entry(text) => tlv::parse,
         _ if mlxconfig::is_parameter(word) => mlxconfig::parse,
         _ if word.ends_with(':') && (word.as_bytes()[0].is_ascii_digit() || word.starts_with("pci/")) => tools::parse,
         _ if word.ends_with(':') => {

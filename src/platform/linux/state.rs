@@ -1,14 +1,21 @@
 //! The last word on each setting of one netdev.
 
+use super::ets::Ets;
 use super::observation::{Counter, FirmwareRow, Item, Trust};
+use super::vendor::{QosTool, Vendor};
 use crate::model::*;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
+    /// Known before any line is applied, as it decides what some of them mean.
+    pub vendor: Option<Vendor>,
+    pub tool: Option<QosTool>,
+    pub kernel_driver: Fact<(u16, u16)>,
     pub first_line: Option<Origin>,
     pub up: Fact<bool>,
     pub mtu: Fact<Mtu>,
     pub mac: Option<Mac>,
+    pub permanent_mac: Option<Mac>,
     pub addresses: Vec<(Address, Origin)>,
     pub parent: Option<Text>,
     pub vlan: Fact<VlanId>,
@@ -24,10 +31,16 @@ pub struct State {
     pub trust: Fact<Trust>,
     /// Later entries have taken their DSCPs out of earlier ones.
     pub dscp_map: Vec<(Priority, DscpSet, Origin)>,
+    /// DSCPs whose priority is in doubt.
+    pub open_dscps: DscpSet,
+    pub roce_priority: Fact<Priority>,
     pub pfc: Fact<PrioritySet>,
+    /// The priorities that no command has named, and that are taken to be off.
+    pub pfc_untouched: PrioritySet,
+    /// A command that the firmware's LLDP agent keeps from taking effect.
+    pub refused_by_firmware: Option<Origin>,
     pub buffers: Buffers,
-    pub class_of: [Fact<u8>; 8],
-    pub schedulers: [Fact<Scheduler>; 8],
+    pub ets: Ets,
     pub firmware_dcbx: Fact<bool>,
     pub lldpad: Fact<bool>,
     pub global_class: Fact<Option<Tos>>,
@@ -35,6 +48,10 @@ pub struct State {
     pub cma_tos: Fact<Tos>,
     pub unknown_marking: Option<Origin>,
     pub transport: Fact<Transport>,
+    pub runs_iwarp: Fact<bool>,
+    pub iwarp_enabled: Fact<bool>,
+    /// Indexed by `Control`.
+    pub controls: [Fact<bool>; 3],
     /// Whether RoCE is on, and whether that waits for a reload.
     pub roce_enabled: Fact<(bool, bool)>,
     /// For each priority: whether it sends CNPs, and whether it reacts to them.
@@ -70,7 +87,11 @@ impl State {
         self.first_line.get_or_insert(at);
         let conflicts = &mut self.conflicts;
         match item {
-            Item::SameAs(_) | Item::GidNetdev(_) | Item::Exists | Item::Virtual | Item::Driver(_) => {}
+            Item::SameAs(_) | Item::GidNetdev(_) | Item::Exists | Item::Virtual | Item::Driver(_) | Item::Vendor(_) => {
+            }
+            Item::Tool(tool) => self.tool = self.tool.max(Some(tool)),
+            Item::KernelDriver(version) => self.kernel_driver = Fact::Known(version, at),
+            Item::PermanentMac(mac) => self.permanent_mac = Some(mac),
             Item::Up(up) => self.up = Fact::Known(up, at),
             Item::Mtu(mtu) => agree(&mut self.mtu, mtu, at, conflicts),
             Item::Mac(mac) => self.mac = Some(mac),
@@ -102,27 +123,34 @@ impl State {
                     .extend(Priority::all().map(|priority| (priority, DscpSet::with_precedence(priority), at)));
             }
             Item::DefaultDscpMap => {}
-            Item::DscpMap(priority, dscps) => {
-                self.dscp_map.retain_mut(|(_, earlier, _)| {
-                    *earlier = earlier.without(dscps);
-                    !earlier.is_empty()
-                });
-                self.dscp_map.push((priority, dscps, at));
-                // The first entry switches a port to DSCP trust.
-                if !self.trust.is(Trust::Dscp) {
-                    self.trust = Fact::Known(Trust::Dscp, at);
+            Item::DscpMap(priority, dscps) => self.map(priority, dscps, at),
+            Item::DscpUnmap(priority, dscps) => {
+                let had_entries = !self.dscp_map.is_empty();
+                self.unmap(dscps, |own| own == priority);
+                if had_entries && self.dscp_map.is_empty() {
+                    self.trust = Fact::Unknown;
+                    self.apply(Item::NoDscpEntry, at);
                 }
             }
+            Item::DscpsOpen(dscps) => self.open_dscps = self.open_dscps | dscps,
+            Item::NewDscpTable => (self.dscp_map, self.open_dscps) = (Vec::new(), DscpSet::EMPTY),
+            // Other NICs may keep their DSCP map in firmware, outside the kernel's table.
+            Item::NoDscpEntry if !matches!(self.vendor, Some(Vendor::Nvidia | Vendor::Intel)) => {}
+            Item::NoDscpEntry => self.apply(Item::Trust(Some(Trust::Pcp)), at),
+            Item::RocePriority(priority) => self.roce_priority = Fact::Known(priority, at),
+            Item::PfcChange { .. } => self.run(item, at),
+            Item::PfcDelay(metres) if self.vendor == Some(Vendor::Nvidia) => self.apply(Item::Cable(metres), at),
+            Item::PfcDelay(_) => {}
+            Item::BuffersUnknown => (self.buffers.of_priority, self.buffers.bytes) = (Fact::Unknown, Fact::Unknown),
             Item::Pfc(mask) => agree(&mut self.pfc, mask, at, conflicts),
             Item::BufferOf(buffers) => self.buffers.of_priority = Fact::Known(buffers, at),
             Item::BufferBytes(bytes) => self.buffers.bytes = Fact::Known(bytes, at),
             Item::Cable(metres) => self.buffers.cable_m = Fact::Known(metres, at),
-            Item::ClassOf(priority, class) => self.class_of[priority.index()] = Fact::Known(class, at),
-            Item::Scheduler(class, scheduler) => self
-                .schedulers
-                .get_mut(usize::from(class))
-                .into_iter()
-                .for_each(|slot| *slot = Fact::Known(scheduler, at)),
+            Item::ClassOf(priority, class) => self.ets.set_class(priority, class, at),
+            Item::Scheduler(class, scheduler) => self.ets.set_scheduler(class, scheduler, at),
+            Item::Classes(classes) => self.ets.set_classes(classes, at),
+            Item::Algorithms(algorithms) => self.ets.set_algorithms(algorithms, at),
+            Item::Shares(shares) => self.ets.set_shares(shares, at),
             Item::FirmwareDcbx(on) => self.firmware_dcbx = Fact::Known(on, at),
             Item::Lldpad(running) => self.lldpad = Fact::Known(running, at),
             Item::GlobalClass(tos) => agree(&mut self.global_class, Some(tos), at, conflicts),
@@ -132,7 +160,9 @@ impl State {
                 (self.global_class, self.unknown_marking) = (Fact::Unknown, Some(at))
             }
             Item::MarkingUnknown { global: false } => (self.cma_tos, self.unknown_marking) = (Fact::Unknown, Some(at)),
-            Item::Transport(_) if self.transport.is(Transport::Iwarp) => {}
+            Item::RunsIwarp(runs) => self.runs_iwarp = Fact::Known(runs, at),
+            Item::IwarpEnabled(on) => self.iwarp_enabled = Fact::Known(on, at),
+            Item::Congestion(control, on) => self.controls[control as usize] = Fact::Known(on, at),
             Item::Transport(transport) => self.transport = Fact::Known(transport, at),
             Item::RoceEnabled { on, at_next_reload } => self.roce_enabled = Fact::Known((on, at_next_reload), at),
             Item::Ecn { priority, reacts, on } => self.ecn[priority.index()][usize::from(reacts)] = Fact::Known(on, at),
@@ -169,105 +199,32 @@ impl State {
         }
     }
 
-    /// Applies a command, with what it does to other settings.
-    pub fn run(&mut self, item: Item, at: Origin) {
-        match item {
-            // PFC and link pause share one register, so each clears the other.
-            Item::Pfc(Some(mask)) if !mask.is_empty() => {
-                (self.pause_receive, self.pause_send) = (Fact::Known(false, at), Fact::Known(false, at))
-            }
-            Item::Pause { on: true, .. } => self.pfc = Fact::Known(PrioritySet::EMPTY, at),
-            Item::Mtu(_) => self.active_mtu = Fact::Unknown,
-            _ => {}
-        }
-        if matches!(item, Item::Pfc(_))
-            && self.buffers.of_priority.origin().is_some_and(|set| !set.text.contains("prio2buffer"))
-        {
-            // Firmware moves the buffers to suit the new mask.
-            (self.buffers.of_priority, self.buffers.bytes) = (Fact::Unknown, Fact::Unknown);
-        }
-        self.apply(item, at);
-        self.conflicts.clear();
+    fn unmap(&mut self, dscps: DscpSet, from: impl Fn(Priority) -> bool) {
+        self.dscp_map.retain_mut(|(priority, own, _)| {
+            *own = if from(*priority) { own.without(dscps) } else { *own };
+            !own.is_empty()
+        });
     }
 
-    /// Takes from `intended` what no output shows. Gives the commands that the output contradicts.
-    pub fn fill_from(&mut self, intended: Self) -> Vec<[Origin; 2]> {
-        let mut drift = Vec::new();
-        let mapped_otherwise = intended.dscp_map.iter().find_map(|(priority, dscps, at)| {
-            let shown =
-                self.dscp_map.iter().find(|(own, own_dscps, _)| own != priority && !(*own_dscps & *dscps).is_empty());
-            shown.filter(|_| at.text.contains("dscp2prio")).map(|(.., shown_at)| [*at, *shown_at])
-        });
-        drift.extend(mapped_otherwise);
-        if self.dscp_map.is_empty() && !self.trust.is(Trust::Pcp) {
-            self.dscp_map = intended.dscp_map;
+    fn map(&mut self, priority: Priority, dscps: DscpSet, at: Origin) {
+        // A report that says `pcp` means it, whatever table follows.
+        let is_contradicted = |said: Origin| said.path == at.path && said.text.starts_with("Priority trust");
+        if self.trust.origin_if(Trust::Pcp).is_some_and(is_contradicted) {
+            return;
         }
-        macro_rules! compare {
-            ($($field:ident),*) => {$(
-                if let (Fact::Known(shown, shown_at), Fact::Known(meant, meant_at)) = (&self.$field, &intended.$field) && shown != meant {
-                    drift.push([*meant_at, *shown_at]);
-                }
-                self.$field = self.$field.or(intended.$field);
-            )*};
+        self.unmap(dscps, |_| true);
+        self.dscp_map.push((priority, dscps, at));
+        self.open_dscps = self.open_dscps.without(dscps);
+        if !self.trust.is(Trust::Dscp) {
+            self.trust = Fact::Known(Trust::Dscp, at);
         }
-        // A command cannot bring link pause and PFC together where output shows either.
-        let (pfc_shown, pause_shown) =
-            (self.pfc.get().is_some_and(|mask| !mask.is_empty()), self.pause_receive.is(true));
-        let (own_pfc, own_pause) = (self.pfc, (self.pause_receive, self.pause_send));
-        compare!(
-            pfc,
-            trust,
-            pause_receive,
-            pause_send,
-            mtu,
-            global_class,
-            cma_tos,
-            cnp_dscp,
-            cnp_pcp,
-            transport,
-            egress_map
-        );
-        if pfc_shown {
-            (self.pause_receive, self.pause_send) = own_pause;
-        } else if pause_shown {
-            self.pfc = own_pfc;
-        }
-        macro_rules! fill {
-            ($($($field:ident).+),*) => {$(self.$($field).+ = self.$($field).+.or(intended.$($field).+);)*};
-        }
-        fill!(
-            first_line,
-            parent,
-            vlan,
-            master,
-            firmware_dcbx,
-            roce_enabled,
-            buffers.of_priority,
-            buffers.bytes,
-            buffers.cable_m
-        );
-        for position in 0..8 {
-            self.class_of[position] = self.class_of[position].or(intended.class_of[position]);
-            self.schedulers[position] = self.schedulers[position].or(intended.schedulers[position]);
-            self.ecn[position] = [0, 1].map(|side| self.ecn[position][side].or(intended.ecn[position][side]));
-        }
-        self.has_mqprio |= intended.has_mqprio;
-        if self.global_class.is_unknown() {
-            self.unknown_marking = intended.unknown_marking;
-        }
-        if self.addresses.is_empty() {
-            self.addresses = intended.addresses;
-        }
-        if self.flow_classes.is_empty() {
-            self.flow_classes = intended.flow_classes;
-        }
-        let unseen: Vec<_> = intended
-            .firmware
-            .into_iter()
-            .filter(|(row, _)| self.firmware.iter().all(|(own, _)| own.name != row.name))
-            .collect();
-        self.firmware.extend(unseen);
-        drift
+    }
+
+    /// What the device runs beats what devlink was told.
+    pub fn is_iwarp(&self) -> Fact<bool> {
+        let by_roce = self.roce_enabled.known().filter(|((on, _), _)| *on).map(|(_, at)| (false, at));
+        let by_iwarp = self.iwarp_enabled.origin_if(true).map(|at| (true, at));
+        self.runs_iwarp.or(by_iwarp.or(by_roce).into())
     }
 
     /// Takes the settings that belong to an RDMA device, which a bond's members share.
@@ -277,6 +234,8 @@ impl State {
         self.unknown_marking = owner.unknown_marking.or(self.unknown_marking);
         self.flow_classes.clone_from(&owner.flow_classes);
         self.transport = self.transport.or(owner.transport);
+        self.runs_iwarp = self.runs_iwarp.or(owner.runs_iwarp);
+        self.controls = [0, 1, 2].map(|control| self.controls[control].or(owner.controls[control]));
         self.active_mtu = self.active_mtu.or(owner.active_mtu);
         self.any_gid = self.any_gid.or(owner.any_gid);
         if self.gids.is_empty() {

@@ -1,6 +1,6 @@
 //! The sysfs, configfs and debugfs files that hold one value each.
 
-use super::observation::{Item, Subject};
+use super::observation::{Control, Item, Subject};
 use crate::model::{Dscp, Mtu, Priority, Tos, Transport};
 use crate::platform::syntax::{is_placeholder, parse_number};
 
@@ -17,6 +17,11 @@ pub enum Attribute {
     },
     CnpDscp,
     CnpPcp,
+    Congestion(Control),
+    /// Broadcom's files take hexadecimal numbers, with or without `0x`.
+    HexCnpDscp,
+    /// Broadcom's `apply`, which prints the congestion settings in force.
+    CongestionReport,
     LinkLayer,
     GidType,
     Mtu,
@@ -49,6 +54,11 @@ impl Attribute {
             [.., side @ ("roce_np" | "roce_rp"), "enable", priority] => {
                 Self::Ecn { reacts: side == "roce_rp", priority: priority.parse().ok().and_then(Priority::new) }
             }
+            [.., "cc", "ecn_enable"] | [.., "roce_dcqcn_enable"] => Self::Congestion(Control::Dcqcn),
+            [.., "roce_dctcp_enable"] => Self::Congestion(Control::Dctcp),
+            [.., "roce_timely_enable"] => Self::Congestion(Control::Timely),
+            [.., "cc", "cnp_dscp"] => Self::HexCnpDscp,
+            [.., "cc", "apply"] => Self::CongestionReport,
             [.., "gid_attrs", "types", _] => Self::GidType,
             [.., name] => Self::named(name)?,
             [] => return None,
@@ -56,7 +66,8 @@ impl Attribute {
         let after = |folder: &str| {
             parts.iter().position(|part| *part == folder).and_then(|position| parts.get(position + 1)).copied()
         };
-        let name = after("net").or(after("infiniband")).or(after("rdma_cm")).or(after("mlx5")).or(after("devices"))?;
+        let name =
+            ["net", "infiniband", "rdma_cm", "irdma", "bnxt_re", "mlx5", "devices"].into_iter().find_map(after)?;
         let port = after("ports").or(after("tc")).and_then(|port| port.parse().ok()).unwrap_or(1);
         let subject = match () {
             () if name.contains(['*', '?', '[', '{']) && !name.contains('$') => Subject::Every(0),
@@ -89,6 +100,11 @@ impl Attribute {
             }
             Self::CnpDscp => Item::CnpDscp(Dscp::new(number?)?),
             Self::CnpPcp => Item::CnpPcp(Priority::new(number?)?),
+            Self::Congestion(control) => Item::Congestion(control, flag?),
+            Self::HexCnpDscp => {
+                Item::CnpDscp(Dscp::new(u64::from_str_radix(value.trim_start_matches("0x"), 16).ok()?)?)
+            }
+            Self::CongestionReport => return None,
             Self::LinkLayer => {
                 Item::Infiniband(["Ethernet", "InfiniBand"].iter().position(|layer| *layer == value)? == 1)
             }
@@ -115,6 +131,9 @@ impl Attribute {
             _ => match self.read(value, 0) {
                 None if is_marking && parse_number(value).is_some() => Err("a ToS is 0 to 255"),
                 None if self == Self::CnpDscp && parse_number(value).is_some() => Err("a DSCP is 0 to 63"),
+                None if self == Self::HexCnpDscp && parse_number(value).is_some() => {
+                    Err("this file reads its value as hexadecimal, so DSCP 48 is 0x30")
+                }
                 item => Ok(item.into_iter().collect()),
             },
         }

@@ -7,8 +7,9 @@ use pest::iterators::Pair;
 
 use super::observation::{Counter, Item, Subject};
 use super::row::{Part, Row, Tool};
+use super::vendor::Vendor;
 use crate::model::*;
-use crate::platform::syntax::PairExt;
+use crate::platform::syntax::{PairExt, parse_number};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammars/linux.pest"]
@@ -92,7 +93,7 @@ pub fn ip_details(line: &str, mut found: impl FnMut(Item, &str)) -> bool {
         let item = match word {
             "parentdev" => words.next().and_then(Subject::pci).map(Item::SameAs),
             // A bond's members all show the bond's address, but advertise their own.
-            "permaddr" | "perm_hwaddr" => words.next().and_then(Mac::parse).map(Item::Mac),
+            "permaddr" | "perm_hwaddr" => words.next().and_then(Mac::parse).map(Item::PermanentMac),
             "portname" => words
                 .next()
                 .and_then(|name| name.strip_prefix('p')?.parse::<u8>().ok()?.checked_add(1))
@@ -133,7 +134,9 @@ fn rdma(pair: &Pair<'_, Rule>) -> Option<(Tool, Vec<Part>)> {
         Rule::port_state => vec![Part::Detail(is_up(pair.text(Rule::name)?))],
         Rule::active_mtu => vec![Part::Item(Item::ActiveMtu(RdmaMtu::new(number?)?))],
         Rule::link_layer => vec![Part::Item(Item::Infiniband(pair.text(Rule::layer)? != "Ethernet"))],
-        Rule::iwarp => vec![Part::Item(Item::Transport(Transport::Iwarp))],
+        Rule::transport if pair.child(Rule::iwarp).is_some() => vec![Part::Item(Item::RunsIwarp(true))],
+        Rule::transport => vec![Part::Detail(Item::RunsIwarp(false))],
+        Rule::vendor => vec![Part::Detail(Item::Vendor(Vendor::of_id(parse_number(pair.text(Rule::name)?)?)?))],
         Rule::rate => vec![Part::Detail(Item::Speed(u32::try_from(number?).ok()?.checked_mul(1000)?))],
         Rule::verbose_gid => vec![Part::Detail(Item::Gid(number?.try_into().ok()?, gid_kind(pair)?))],
         Rule::gid => {
@@ -173,6 +176,17 @@ fn ethtool(pair: &Pair<'_, Rule>) -> Option<(Tool, Vec<Part>)> {
         Rule::speed => Part::Item(Item::Speed(pair.number(Rule::number)?.try_into().ok()?)),
         Rule::no_link => Part::Detail(Item::Up(false)),
         Rule::driver => Part::Item(Item::Driver(pair.text(Rule::name)?.into())),
+        Rule::kernel => {
+            let mut numbers = pair.children(Rule::number).map(|number| number.as_str().parse::<u16>().ok());
+            let version = numbers.next()?.zip(numbers.next()?)?;
+            // Intel's own driver has lower numbers, and an Enterprise Linux kernel's say nothing of its drivers.
+            let is_mainline = version.0 >= 4 && !pair.text(Rule::name)?.contains(".el");
+            Part::Item(is_mainline.then_some(Item::KernelDriver(version))?)
+        }
+        Rule::agent => {
+            let items = [Item::FirmwareDcbx(pair.text(Rule::switch)? == "on"), Item::Vendor(Vendor::Intel)];
+            return Some((Tool::Ethtool, items.map(Part::Item).into()));
+        }
         Rule::bus => Part::Item(Item::SameAs(Subject::pci(pair.text(Rule::pci)?)?)),
         Rule::counter => {
             let counter = match pair.child(Rule::discards) {

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use super::commands::{self, Meaning};
-use super::mlxconfig::{self, Column};
-use super::observation::{Capture, Item, Recorder, Subject, Voice};
-use super::row::{self, Part, Row, TOOL_COUNT, Tool};
+use super::context::{Context, EmptyAppTable};
+use super::listing::Listing;
+use super::observation::{Capture, Item, Observation, Recorder, Subject, Voice};
+use super::row::{self, Row, Tool};
 use super::sysfs::{self, Attribute};
-use super::{jobs, json, tools};
+use super::{dcb, jobs, json, tools};
 use crate::input::{Document, Line, Section, Shell};
 use crate::model::{Notice, Origin, Scope, Text, short_name, text};
 use crate::platform::file_name::FileName;
@@ -20,28 +21,6 @@ const MOST_CONTINUATIONS: usize = 200;
 /// How far back a script's other branch is looked for, in settings.
 const MOST_ALTERNATIVES: usize = 2000;
 
-/// What the current command and the lines since have said about the lines to come.
-#[derive(Default)]
-struct Context {
-    subject: Option<Subject>,
-    selected: [Option<Subject>; TOOL_COUNT],
-    prints: Vec<(Subject, Attribute)>,
-    values: Vec<(Item, Origin)>,
-    filtered: bool,
-    traffic_class: Option<u8>,
-    columns: Vec<Column>,
-    devlink_name: Option<Text>,
-    /// Each with its last row.
-    gid_devices: Vec<(Subject, Origin)>,
-    /// The NICs of the `mlnx_qos` reports still to come, last first.
-    reports: Vec<Subject>,
-    shows_nccl_conf: bool,
-    /// A `grep` of every traffic class, which leaves out the NICs that have none.
-    lists_every_class: Option<Origin>,
-    /// Other output came before the values, so a bare number is none of them.
-    interrupted: bool,
-}
-
 struct Reader<'d> {
     document: &'d Document<'d>,
     /// The first holds the lines that no prompt claims.
@@ -50,6 +29,8 @@ struct Reader<'d> {
     context: Context,
     /// The NIC that the file's name mentions.
     named_port: Option<Subject>,
+    /// The host that a collector's header names.
+    header: Option<Text>,
     has_jobs: bool,
     hash_is_prompt: bool,
     /// A script has reached a point where its commands may be alternatives.
@@ -66,21 +47,24 @@ pub fn read(document: &Document<'_>, skipped: &[RangeInclusive<u32>]) -> Vec<Cap
         current: 0,
         context: Context::default(),
         named_port,
+        header: None,
         has_jobs: jobs::mentions_variable(document.text),
         hash_is_prompt: hash_is_prompt(document),
         has_branched: false,
     };
-    if let Some(attribute) = name.command.and_then(Attribute::named) {
-        reader.context.prints.push((named_port.unwrap_or(Subject::Unnamed), attribute));
-        if document.text.trim().is_empty() {
-            reader.printed_nothing(Origin::new(document.path, 1, "(empty)".into()));
-        }
-    }
+    name.command.into_iter().for_each(|command| reader.expect_output_of(command));
     json::read(document, &mut reader.captures[0]);
     for section in document.sections() {
         reader.section(section, skipped);
     }
     reader.finish_command();
+    // In a list of commands to run, none has any output.
+    for capture in reader.captures.iter_mut().filter(|_| name.command.is_none()) {
+        let is_silence = |found: &Observation| found.voice == Voice::Shown && found.item == Item::NoDscpEntry;
+        if capture.observations.iter().all(|found| found.voice == Voice::Intended || is_silence(found)) {
+            capture.observations.retain(|found| !is_silence(found));
+        }
+    }
     claim_unprompted(reader.captures)
 }
 
@@ -105,6 +89,7 @@ fn claim_unprompted(mut captures: Vec<Capture>) -> Vec<Capture> {
             only.observations.sort_by_key(|observation| observation.at.line);
             only.refused.extend(unclaimed.refused);
             only.jobs.extend(unclaimed.jobs);
+            only.launches_elsewhere |= unclaimed.launches_elsewhere;
         }
     }
     captures.retain(|capture| capture.first_line().is_some() || !capture.jobs.is_empty());
@@ -127,6 +112,22 @@ impl Reader<'_> {
         Recorder { capture: &mut self.captures[self.current], voice, at }
     }
 
+    /// For a file that is named for the command whose output it holds.
+    fn expect_output_of(&mut self, command: &str) {
+        let (document, subject) = (self.document, self.named_port.unwrap_or(Subject::Unnamed));
+        if let Some(attribute) = Attribute::named(command) {
+            self.context.prints.push((subject, attribute));
+            if document.text.trim().is_empty() {
+                self.printed_nothing(Origin::new(document.path, 1, "(empty)".into()));
+            }
+        } else if command == "ip_br" {
+            self.context.listing = Listing::Brief;
+        } else if command == "dcb_app" && document.sections().all(|section| section.prompt.is_none()) {
+            let at = Origin::new(document.path, 1, "(no DSCP entry)".into());
+            self.context.app_table = Some(EmptyAppTable { subject, at, is_whole: true });
+        }
+    }
+
     fn select_host(&mut self, name: Option<Text>) {
         let same = |capture: &Capture| {
             capture.name.zip(name).is_some_and(|(own, name)| short_name(&own).eq_ignore_ascii_case(short_name(&name)))
@@ -140,10 +141,14 @@ impl Reader<'_> {
     fn section(&mut self, section: Section<'_>, skipped: &[RangeInclusive<u32>]) {
         let is_skipped = |line: &Line<'_>| skipped.iter().any(|range| range.contains(&line.number));
         let mut rest = section.body;
+        self.context.app_table.iter_mut().for_each(|table| table.is_whole = true);
         if let Some((prompt, line)) = section.prompt.filter(|(_, line)| !is_skipped(line)) {
             let (text, taken) = join(&line, rest);
             let meaning = commands::meaning(&text);
             let is_hosts = meaning.is_known || meaning.perftest.is_some();
+            if prompt.opens_capture || prompt.shell == Shell::Hash && line.text == "end of capture" {
+                self.header = prompt.device;
+            }
             match prompt.shell {
                 Shell::Hash if !(is_hosts && self.hash_is_prompt) => {}
                 // A switch's prompt, whose output is none of a host's business.
@@ -154,6 +159,11 @@ impl Reader<'_> {
                     self.variables(&line, &rest[..taken]);
                     rest = &rest[taken..];
                     self.command(&line, &meaning);
+                    let table = meaning.lists_apps.filter(|_| !meaning.filtered).zip(meaning.subject);
+                    self.context.app_table = table.map(|(command, subject)| {
+                        let at = self.document.origin(&line, &format!("{command}  (no DSCP entry)"));
+                        EmptyAppTable { subject, at, is_whole: false }
+                    });
                     if rest.is_empty()
                         && !meaning.filtered
                         && let [(_, attribute)] = meaning.prints[..]
@@ -174,6 +184,7 @@ impl Reader<'_> {
     }
 
     fn variables(&mut self, first: &Line<'_>, continued: &[Line<'_>]) {
+        self.captures[self.current].launches_elsewhere |= self.has_jobs && jobs::is_launch(first.text);
         for line in
             [first].into_iter().chain(continued).filter(|line| self.has_jobs && jobs::mentions_variable(line.text))
         {
@@ -184,13 +195,20 @@ impl Reader<'_> {
 
     /// Gives the number of later lines that it took too.
     fn line(&mut self, line: &Line<'_>, later: &[Line<'_>]) -> usize {
-        if self.value(line) || self.ip_details(line) {
+        if self.value(line) || self.listed(line) || self.ip_details(line) {
             return 0;
         }
         if let Some(row) = row::parse(line) {
-            self.row(&row, Origin::new(self.document.path, line.number, row.shown));
+            self.row(&row, line.number);
             return 0;
         }
+        if let Some(json) = dcb::json(line, later) {
+            let rows = json.rows.iter().filter_map(|(number, text)| Some((*number, dcb::parse(text)?)));
+            rows.for_each(|(number, row)| self.row(&row, number));
+            return json.taken;
+        }
+        // Anything else in place of an APP table may be an error message.
+        self.context.app_table.take_if(|_| !line.text.trim_matches(['{', '}', ' ']).is_empty());
         self.has_branched |=
             matches!(line.first_word(), "else" | "elif" | "case" | "function") || line.text.ends_with("() {");
         self.context.filtered |= is_elision(line.text);
@@ -223,7 +241,7 @@ impl Reader<'_> {
 
     fn start_command(&mut self, host: Option<Text>) {
         self.finish_command();
-        self.select_host(host);
+        self.select_host(host.or(self.header));
     }
 
     fn command(&mut self, line: &Line<'_>, meaning: &Meaning) {
@@ -249,6 +267,7 @@ impl Reader<'_> {
         self.context.subject = meaning.subject.or(meaning.prints.first().map(|(subject, _)| *subject));
         self.context.prints.clone_from(&meaning.prints);
         self.context.filtered = meaning.filtered;
+        (self.context.report.view, self.context.listing) = (meaning.view, meaning.listing);
         self.context.reports.extend(meaning.reports.iter().rev());
         self.context.shows_nccl_conf = meaning.shows_nccl_conf;
         self.context.lists_every_class =
@@ -302,6 +321,9 @@ impl Reader<'_> {
 
     fn finish_command(&mut self) {
         self.finish_values();
+        if let Some(table) = self.context.app_table.filter(|table| table.is_whole) {
+            self.recorder(Voice::Shown, table.at).record(table.subject, Item::NoDscpEntry);
+        }
         for (device, at) in std::mem::take(&mut self.context.gid_devices) {
             if !self.context.filtered {
                 self.recorder(Voice::Shown, at).record(device, Item::GidRowsEnd);
@@ -318,67 +340,20 @@ impl Reader<'_> {
         })
     }
 
-    fn row(&mut self, row: &Row, at: Origin) {
-        let mut recorder = Recorder { capture: &mut self.captures[self.current], voice: Voice::Shown, at };
+    fn row(&mut self, row: &Row, line: u32) {
+        let at = Origin::new(self.document.path, line, row.shown);
+        let recorder = Recorder { capture: &mut self.captures[self.current], voice: Voice::Shown, at };
+        self.context.row(row, self.named_port, recorder);
+    }
+
+    /// Lines that only the command or a title explains.
+    fn listed(&mut self, line: &Line<'_>) -> bool {
         let context = &mut self.context;
-        for part in &row.parts {
-            if matches!(part, Part::Item(Item::FirmwareDcbx(_))) {
-                context.subject = context.reports.pop().or(context.subject);
-            }
-            let selected = &mut context.selected[row.tool as usize];
-            let subject = selected.or(context.subject).or(self.named_port).unwrap_or(Subject::Unnamed);
-            match part {
-                Part::Select(subject) => *selected = Some(*subject),
-                // Compose files and the like have a `driver:` key too.
-                Part::Item(Item::Driver(name)) if subject == Subject::Unnamed && !name.starts_with("mlx") => {}
-                Part::Item(item) => recorder.record(subject, *item),
-                Part::Detail(item) if selected.is_some() => {
-                    recorder.record(subject, *item);
-                    if matches!(item, Item::Gid(..)) {
-                        context.gid_devices.pop_if(|(device, _)| *device == subject);
-                        context.gid_devices.push((subject, at));
-                    }
-                }
-                Part::Detail(_) => {}
-                Part::RdmaPort(port) => {
-                    if let Some(Subject::Rdma(name)) = *selected {
-                        *selected = Some(Subject::rdma(name.split('/').next().unwrap_or_default(), *port));
-                    }
-                }
-                Part::EndOfGids => context
-                    .gid_devices
-                    .drain(..)
-                    .filter(|_| !context.filtered)
-                    .for_each(|(device, _)| recorder.record(device, Item::GidTableEnd)),
-                Part::TrafficClass(class, scheduler) => {
-                    context.traffic_class = Some(*class);
-                    recorder.record(
-                        subject,
-                        scheduler.map_or(Item::Exists, |scheduler| Item::Scheduler(*class, scheduler)),
-                    );
-                }
-                Part::TrafficClassMember(priority) => context
-                    .traffic_class
-                    .into_iter()
-                    .for_each(|class| recorder.record(subject, Item::ClassOf(*priority, class))),
-                Part::NextDump => (*selected, context.columns) = (None, Vec::new()),
-                Part::Columns(columns) => {
-                    context.columns.clone_from(columns);
-                    if !columns.is_empty() || subject != Subject::Unnamed {
-                        recorder.record(subject, Item::Exists);
-                    }
-                }
-                Part::Parameter(name, values) if mlxconfig::is_relevant(name) => {
-                    recorder.record(subject, Item::Firmware(mlxconfig::firmware_row(*name, values, &context.columns)));
-                }
-                Part::Parameter(..) => {}
-                Part::DevlinkName(name) => context.devlink_name = Some(*name),
-                Part::DevlinkValue(on) if context.devlink_name.is_some_and(|name| name.as_str() == "enable_roce") => {
-                    recorder.at.text = text!("enable_roce {}", at.text);
-                    recorder.record(subject, Item::RoceEnabled { on: *on, at_next_reload: false });
-                }
-                Part::DevlinkValue(_) => {}
-            }
-        }
+        let name = context.report.neighbour_name(line.text).zip(context.subject);
+        let name = name.map(|(item, subject)| (subject, vec![item], line.text.to_owned()));
+        let Some((subject, items, shown)) = name.or_else(|| context.listing.read(line.text)) else { return false };
+        let mut recorder = self.recorder(Voice::Shown, self.document.origin(line, &shown));
+        items.into_iter().filter(|_| subject != Subject::AMBIGUOUS).for_each(|item| recorder.record(subject, item));
+        true
     }
 }

@@ -1,0 +1,55 @@
+//! What a Broadcom NIC's APP table says beyond its DSCP map.
+
+use super::state::State;
+use crate::model::*;
+use crate::rules::{Rule, Severity};
+
+/// The traffic class that the driver keeps for congestion notifications.
+const CNP_CLASS: u8 = 2;
+
+pub fn complete(state: &State, port: &mut Port, device: &mut Device) {
+    device.notices.extend(other_roce_priority(state, port.name).or_else(|| unmapped_marking(state, port)));
+    let mut cnps = state.dscp_map.iter().filter(|(priority, ..)| state.ets.class_of(*priority).is(CNP_CLASS));
+    if let (Some(nic), Some((priority, dscps, at)), None) = (&mut port.nic, cnps.next(), cnps.next())
+        && let Some(dscp) = dscps.first().filter(|dscp| DscpSet::of(*dscp) == *dscps)
+        && state.pfc.get().is_some_and(|paused| !paused.contains(*priority))
+    {
+        nic.cnp_dscp = nic.cnp_dscp.or(Fact::Known(dscp, *at));
+        nic.cnp_pcp = nic.cnp_pcp.or(Fact::Known(*priority, *at));
+    }
+}
+
+/// How the firmware settles either disagreement is not documented, so both only warn.
+fn warning(state: &State, port: Text, message: Text, culprit: Location) -> Notice {
+    let pfc = state.pfc.known().map(|(paused, at)| at.says(text!("PFC on priority {paused}")));
+    Notice::new(Rule::MarkingNotLossless, Scope::RocePort(port), "app table", message, culprit)
+        .citing(pfc)
+        .with_severity(Severity::Warning)
+}
+
+fn other_roce_priority(state: &State, port: Text) -> Option<Notice> {
+    let (paused, (priority, at)) = state.pfc.get().zip(state.roce_priority.known())?;
+    let is_dscp_protected = state.dscp_map.iter().any(|(own, ..)| paused.contains(*own));
+    let message = text!(
+        "The entry for UDP port 4791 puts RoCE on priority {priority}, which has no PFC, while the DSCP entry puts it on one that has."
+    );
+    (is_dscp_protected && !paused.contains(priority))
+        .then(|| warning(state, port, message, at.says(text!("puts RoCE on priority {priority}"))))
+}
+
+fn unmapped_marking(state: &State, port: &Port) -> Option<Notice> {
+    let protected = port.lossless_dscps();
+    let right = protected.first()?;
+    let is_mapped = |dscp: Dscp| state.dscp_map.iter().any(|(_, dscps, _)| dscps.contains(dscp));
+    // A ToS that is itself the DSCP has a rule of its own.
+    let is_unshifted = |tos: Tos| Dscp::new(tos.get().into()).is_some_and(|dscp| protected.contains(dscp));
+    let mut markings = port.nic.as_ref()?.markings.iter();
+    let marking = markings.find(|own| !own.is_default && !is_mapped(own.tos.dscp()) && !is_unshifted(own.tos))?;
+    let dscp = marking.tos.dscp();
+    let message = text!(
+        "{} traffic has DSCP {dscp}, for which this NIC has no entry, so it may miss the priority with PFC. The NIC keeps DSCP {protected} lossless.",
+        marking.sender
+    );
+    let notice = warning(state, port.name, message, marking.at.says(text!("sends DSCP {dscp}")));
+    Some(notice.fixed_by(Remedy::SetTos { setting: marking.setting, tos: right.tos() }))
+}

@@ -1,0 +1,161 @@
+//! How an E810 picks the priority of what it sends. With no DSCP entry it is in VLAN mode, where a
+//! fixed table turns the ToS into a priority. The first entry puts it in DSCP mode.
+
+use std::sync::Arc;
+
+use super::marking::socket_priority;
+use super::observation::Trust;
+use super::state::State;
+use crate::model::*;
+use crate::rules::{Rule, Severity};
+
+/// The name under which the firmware's LLDP flag is shown.
+pub const FIRMWARE_AGENT: &str = "fw-lldp-agent";
+/// The first kernel whose own irdma picks RoCE's priority by the DSCP map and a VLAN's egress map.
+const HONOURS_MAPS: (u16, u16) = (6, 5);
+
+/// The interface that RoCE leaves by.
+#[derive(Clone, Copy)]
+pub enum Egress {
+    Untagged,
+    Vlan(Fact<[u8; 8]>),
+    Unknown,
+}
+
+pub struct E810<'a> {
+    pub state: &'a State,
+    pub egress: Egress,
+}
+
+fn send_map(at: Origin, priority: impl Fn(Dscp) -> Option<Priority>) -> Arc<SendMap> {
+    let mut dscps = [DscpSet::EMPTY; 8];
+    for (dscp, priority) in DscpSet::ALL.iter().filter_map(|dscp| Some((dscp, priority(dscp)?))) {
+        dscps[priority.index()] = dscps[priority.index()] | DscpSet::of(dscp);
+    }
+    Arc::new(SendMap { dscps, at })
+}
+
+fn through(map: [u8; 8], priority: Priority) -> Option<Priority> {
+    Priority::new(map[priority.index()].into())
+}
+
+impl E810<'_> {
+    pub fn complete(&self, port: &mut Port, device: &mut Device) {
+        let (state, name) = (self.state, port.name);
+        let send_map = match state.trust.known() {
+            Some((Trust::Pcp, at)) => Some(self.vlan_mode(at)),
+            Some((Trust::Dscp, _)) => self.dscp_mode(port, device),
+            _ => None,
+        };
+        let gap = self.gap_in_classes(name);
+        if gap.is_some() {
+            (port.classifier, port.pfc) = (Fact::Poisoned, Fact::Poisoned);
+        }
+        let Some(nic) = &mut port.nic else { return };
+        nic.send_map = send_map.filter(|_| gap.is_none());
+        nic.tags_priority = self.tags_priority();
+        nic.receives_by_tag = !nic.tags_priority;
+        // Unlike other drivers, irdma leaves no room for headers.
+        nic.rdma_mtu = state.active_mtu.or(port.mtu.map(RdmaMtu::at_most));
+        nic.extras.extend(state.firmware_dcbx.known().map(|(on, at)| (FIRMWARE_AGENT.into(), on.into(), at)));
+        if nic.transport.is_unknown() && nic.rdma_capable && nic.rdma.disabled.is_none() && !port.down {
+            device.assumptions.push(Assumption {
+                topic: Topic::Platform,
+                message:
+                    "whether an Intel NIC speaks RoCE v2 or iWARP is not shown, and Intel's own driver starts in iWARP"
+                        .into(),
+                collect: "ibv_devinfo".into(),
+            });
+        }
+        device.notices.extend(gap.or_else(|| self.old_driver(port)));
+    }
+
+    /// With several traffic classes and no VLAN, RoCE gets a tag for VLAN 0.
+    fn tags_priority(&self) -> bool {
+        self.state.trust.is(Trust::Pcp) && !self.has_one_class()
+    }
+
+    fn has_one_class(&self) -> bool {
+        self.state.ets.classes_in_use().is(1)
+    }
+
+    fn vlan_mode(&self, at: Origin) -> Arc<SendMap> {
+        let state = self.state;
+        let is_new = state.kernel_driver.get().map(|version| version >= HONOURS_MAPS);
+        let at = match self.egress {
+            Egress::Vlan(Fact::Known(map, mapped_at)) if map != [0; 8] || is_new == Some(true) => mapped_at,
+            _ => at,
+        };
+        send_map(at, |dscp| {
+            let own = socket_priority(dscp.tos());
+            let sent = match self.egress {
+                Egress::Untagged if self.has_one_class() => Some(Priority::ZERO),
+                Egress::Untagged => Some(own),
+                Egress::Vlan(Fact::Known([0, 0, 0, 0, 0, 0, 0, 0], _)) if own != Priority::ZERO => {
+                    is_new.map(|is_new| if is_new { Priority::ZERO } else { own })
+                }
+                Egress::Vlan(map) => map.get().and_then(|map| through(map, own)),
+                Egress::Unknown => None,
+            };
+            sent.filter(|sent| !self.may_share_a_paused_class(*sent))
+        })
+    }
+
+    /// A pause stops a whole class, so a priority without PFC may be protected by another's.
+    fn may_share_a_paused_class(&self, priority: Priority) -> bool {
+        let (paused, ets) = (self.state.pfc.get().unwrap_or_default(), &self.state.ets);
+        let shares = |other: Priority| match (ets.class_of(priority).get(), ets.class_of(other).get()) {
+            (Some(own), Some(other)) => own == other,
+            // Intel's recipe for PFC on priority 0 has a single class.
+            _ => other == Priority::ZERO,
+        };
+        !paused.contains(priority) && paused.iter().any(shares)
+    }
+
+    /// On a VLAN, newer kernels pass the DSCP map's priority through the egress map too.
+    fn dscp_mode(&self, port: &Port, device: &mut Device) -> Option<Arc<SendMap>> {
+        let Egress::Vlan(Fact::Known(map, at)) = self.egress else { return None };
+        let is_kept = |priority: &Priority| through(map, *priority) == Some(*priority);
+        let changed = self.state.pfc.get()?.iter().find(|priority| !is_kept(priority))?;
+        let vlan = port.subinterface.and_then(|vlan| safe(vlan.name)).map_or("VLAN", Text::as_str);
+        device.assumptions.push(Assumption {
+            topic: Topic::Classification,
+            message: text!("an E810's VLAN does not map priority {changed} to itself, and some drivers apply that map after the DSCP map"),
+            collect: text!("ip -d addr  # after: ip link set {vlan} type vlan egress-qos-map {changed}:{changed}"),
+        });
+        Some(send_map(at, |dscp| Priority::new(port.class_of(dscp, None)?.get().into()).filter(is_kept)))
+    }
+
+    fn gap_in_classes(&self, port: Text) -> Option<Notice> {
+        let (classes, at) = self.state.ets.classes_in_use().known().filter(|_| !self.state.trust.is(Trust::Dscp))?;
+        let missing = classes.trailing_ones();
+        let message = text!(
+            "An E810's traffic classes must run from 0 without a gap, but no priority is in class {missing}, so the driver turns DCB off."
+        );
+        let culprit = at.says(text!("skips class {missing}"));
+        (missing != classes.count_ones())
+            .then(|| Notice::new(Rule::InvalidSetting, Scope::RocePort(port), "classes", message, culprit))
+    }
+
+    /// Only a warning, because a distribution may have backported the change.
+    fn old_driver(&self, port: &Port) -> Option<Notice> {
+        let (_, version_at) = self.state.kernel_driver.known().filter(|(version, _)| *version < HONOURS_MAPS)?;
+        let (nic, promised, paused) = (port.nic.as_ref()?, port.sends_lossless(), self.state.pfc.get()?);
+        let is_missed = |dscp: &Dscp| promised.contains(*dscp) && !paused.contains(socket_priority(dscp.tos()));
+        let is_mapped = self.state.trust.is(Trust::Dscp) || matches!(self.egress, Egress::Vlan(_));
+        let mut marked = nic.markings.iter().map(|marking| marking.tos.dscp());
+        let dscp = match nic.markings[..] {
+            _ if !is_mapped => return None,
+            [] => promised.iter().find(is_missed)?,
+            _ => marked.find(is_missed)?,
+        };
+        let priority = socket_priority(dscp.tos());
+        let message = text!(
+            "Before Linux 6.5, the kernel's own irdma ignores the DSCP map and VLAN egress maps, so it sends DSCP {dscp} on priority {priority}, which has no PFC. Use a newer kernel or Intel's driver."
+        );
+        let culprit = version_at.says("the kernel's own driver");
+        let notice = Notice::new(Rule::MarkingNotLossless, Scope::RocePort(port.name), "driver", message, culprit);
+        let pfc = self.state.pfc.origin().map(|at| at.says(text!("PFC on priority {paused}")));
+        Some(notice.citing(pfc).with_severity(Severity::Warning))
+    }
+}

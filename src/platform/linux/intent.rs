@@ -1,0 +1,174 @@
+//! What commands do to a netdev's state, and how that compares with what its output shows.
+
+use super::ets::Algorithm;
+use super::observation::{Item, Trust};
+use super::state::State;
+use super::vendor::Vendor;
+use crate::model::*;
+
+impl State {
+    /// Applies a command, with what it does to other settings.
+    pub fn run(&mut self, item: Item, at: Origin) {
+        let (item, untouched) = match item {
+            Item::PfcChange { on, off } => {
+                let untouched = if self.pfc.is_unknown() { PrioritySet::ALL } else { self.pfc_untouched };
+                (Item::Pfc(Some(self.pfc.get().unwrap_or_default().without(off) | on)), untouched.without(on | off))
+            }
+            Item::Pfc(_) => (item, PrioritySet::EMPTY),
+            _ => (item, self.pfc_untouched),
+        };
+        if self.vendor == Some(Vendor::Intel) && !self.run_on_e810(item, at) {
+            return;
+        }
+        self.pfc_untouched = untouched;
+        match item {
+            Item::Pfc(_) | Item::Pause { .. } if self.vendor == Some(Vendor::Broadcom) => {}
+            // The first entry switches a port to DSCP trust.
+            Item::DscpMap(..) if !self.trust.is(Trust::Dscp) => self.trust = Fact::Known(Trust::Dscp, at),
+            Item::NoDscpEntry => self.apply(Item::Trust(None), at),
+            Item::RoceEnabled { .. } | Item::IwarpEnabled(_) => self.runs_iwarp = Fact::Unknown,
+            // PFC and link pause share one register, so each clears the other.
+            Item::Pfc(Some(mask)) if !mask.is_empty() => {
+                (self.pause_receive, self.pause_send) = (Fact::Known(false, at), Fact::Known(false, at))
+            }
+            Item::Pause { on: true, .. } => self.pfc = Fact::Known(PrioritySet::EMPTY, at),
+            Item::Mtu(_) => self.active_mtu = Fact::Unknown,
+            _ => {}
+        }
+        if matches!(item, Item::Pfc(_))
+            && self
+                .buffers
+                .of_priority
+                .origin()
+                .is_some_and(|set| !["prio2buffer", "prio-buffer"].iter().any(|option| set.text.contains(option)))
+        {
+            // Firmware moves the buffers to suit the new mask.
+            (self.buffers.of_priority, self.buffers.bytes) = (Fact::Unknown, Fact::Unknown);
+        }
+        self.apply(item, at);
+        self.conflicts.clear();
+    }
+
+    /// Takes from `intended` what no output shows. Gives the commands that the output contradicts.
+    pub fn fill_from(&mut self, mut intended: Self) -> Vec<[Origin; 2]> {
+        let mut drift = Vec::new();
+        if let (Some(shown), Some(meant)) = (self.firmware_dcbx.origin(), intended.firmware_dcbx.origin())
+            && shown.path == meant.path
+            && shown.line < meant.line
+        {
+            self.firmware_dcbx = intended.firmware_dcbx;
+        }
+        self.refused_by_firmware = intended.refused_by_firmware;
+        if self.is_left_to_firmware() && !intended.firmware_dcbx.is(false) {
+            self.refused_by_firmware = intended.pfc.origin().or(intended.trust.origin()).or(self.refused_by_firmware);
+            (intended.pfc, intended.trust, intended.dscp_map) = (Fact::Unknown, Fact::Unknown, Vec::new());
+        }
+        let kept = self.pfc.get().unwrap_or_default() & intended.pfc_untouched;
+        intended.pfc = intended.pfc.map(|mask| mask | kept);
+        let mapped_otherwise = intended.dscp_map.iter().find_map(|(priority, dscps, at)| {
+            let shown =
+                self.dscp_map.iter().find(|(own, own_dscps, _)| own != priority && !(*own_dscps & *dscps).is_empty());
+            shown.filter(|_| !at.text.contains("--trust")).map(|(.., shown_at)| [*at, *shown_at])
+        });
+        drift.extend(mapped_otherwise);
+        if self.dscp_map.is_empty() && !self.trust.is(Trust::Pcp) {
+            (self.dscp_map, self.open_dscps) = (intended.dscp_map, intended.open_dscps);
+        }
+        macro_rules! compare {
+            ($($field:ident),*) => {$(
+                if let (Fact::Known(shown, shown_at), Fact::Known(meant, meant_at)) = (&self.$field, &intended.$field) && shown != meant {
+                    drift.push([*meant_at, *shown_at]);
+                }
+                self.$field = self.$field.or(intended.$field);
+            )*};
+        }
+        // A command cannot bring link pause and PFC together where output shows either.
+        let (pfc_shown, pause_shown) =
+            (self.pfc.get().is_some_and(|mask| !mask.is_empty()), self.pause_receive.is(true));
+        let (own_pfc, own_pause) = (self.pfc, (self.pause_receive, self.pause_send));
+        compare!(
+            pfc,
+            trust,
+            pause_receive,
+            pause_send,
+            mtu,
+            global_class,
+            cma_tos,
+            cnp_dscp,
+            cnp_pcp,
+            transport,
+            egress_map
+        );
+        if pfc_shown {
+            (self.pause_receive, self.pause_send) = own_pause;
+        } else if pause_shown {
+            self.pfc = own_pfc;
+        }
+        macro_rules! fill {
+            ($($($field:ident).+),*) => {$(self.$($field).+ = self.$($field).+.or(intended.$($field).+);)*};
+        }
+        fill!(
+            first_line,
+            parent,
+            vlan,
+            master,
+            firmware_dcbx,
+            roce_enabled,
+            runs_iwarp,
+            iwarp_enabled,
+            roce_priority,
+            buffers.of_priority,
+            buffers.bytes,
+            buffers.cable_m
+        );
+        for position in 0..8 {
+            self.ecn[position] = [0, 1].map(|side| self.ecn[position][side].or(intended.ecn[position][side]));
+        }
+        self.ets.fill_from(&intended.ets);
+        self.controls = [0, 1, 2].map(|control| self.controls[control].or(intended.controls[control]));
+        self.tool = self.tool.max(intended.tool);
+        self.has_mqprio |= intended.has_mqprio;
+        if self.global_class.is_unknown() {
+            self.unknown_marking = intended.unknown_marking;
+        }
+        if self.addresses.is_empty() {
+            self.addresses = intended.addresses;
+        }
+        if self.flow_classes.is_empty() {
+            self.flow_classes = intended.flow_classes;
+        }
+        let unseen: Vec<_> = intended
+            .firmware
+            .into_iter()
+            .filter(|(row, _)| self.firmware.iter().all(|(own, _)| own.name != row.name))
+            .collect();
+        self.firmware.extend(unseen);
+        drift
+    }
+
+    /// An E810 leaves these settings to its firmware while the firmware's LLDP agent is on.
+    fn is_left_to_firmware(&self) -> bool {
+        self.vendor == Some(Vendor::Intel) && self.firmware_dcbx.is(true)
+    }
+
+    /// Whether an E810 takes a command, and what else the command changes there.
+    fn run_on_e810(&mut self, item: Item, at: Origin) -> bool {
+        let is_qos = matches!(item, Item::Pfc(_) | Item::DscpMap(..) | Item::Classes(_) | Item::Shares(_));
+        match item {
+            _ if is_qos && self.is_left_to_firmware() => self.refused_by_firmware = Some(at),
+            Item::Pause { on: true, .. } if self.pfc.get().is_some_and(|mask| !mask.is_empty()) => {}
+            // A DSCP keeps its entry until that is deleted.
+            Item::DscpMap(_, dscps) if self.dscp_map.iter().any(|(_, own, _)| !(*own & dscps).is_empty()) => {}
+            // Entering DSCP mode gives each priority a class, and the whole link to the first.
+            Item::DscpMap(..) if !self.trust.is(Trust::Dscp) => {
+                let reset = if self.ets.has_shares() { at } else { at.by_default() };
+                self.ets.set_classes(std::array::from_fn(|class| class.try_into().ok()), reset);
+                self.ets.set_algorithms([Some(Algorithm::Ets); 8], reset);
+                self.ets.set_shares(std::array::from_fn(|class| Some(if class == 0 { 100 } else { 0 })), reset);
+                return true;
+            }
+            _ => return true,
+        }
+        false
+    }
+}
