@@ -32,12 +32,18 @@ impl Checker<'_> {
         let mut explained = self.ports_in_error();
         explained.retain(|id| !self.network.is_switch(*id));
         let mut nic_causes: FxHashMap<PortId, (Rule, Text)> = FxHashMap::default();
+        let mut assumed = Vec::new();
         for hop in self.flow.hops.iter().chain(&self.merged_failures()) {
             let nic = hop.from.filter(|from| !self.network.is_switch(*from));
             for (id, notice) in self.culprits(hop) {
                 let peer = hop.other_end(id).filter(|_| [hop.from, hop.to].contains(&Some(id)));
                 if notice.rule.severity() == Severity::Note {
                     self.blame(id, peer, notice);
+                    continue;
+                }
+                let is_source = self.flow.sender(hop.sender).port == id && hop.to != Some(id);
+                if is_source && hop.stream.marking_assumed && self.network.is_switch(id) && hop.from != Some(id) {
+                    assumed.push((id, notice.certain(hop.is_certain())));
                     continue;
                 }
                 let is_repeat = explained.contains(&id) && hop.from != Some(id);
@@ -59,8 +65,24 @@ impl Checker<'_> {
                 explained.extend(nic);
             }
         }
+        self.blame_assumed_sources(assumed);
         self.forget_pfc_without_a_class();
         self.tunnel_exits();
+    }
+
+    /// What a vacant port sends is assumed from its classifier, so a fault found in that classifier explains it.
+    fn blame_assumed_sources(&mut self, assumed: Vec<Blame>) {
+        let classifier = |id: PortId| Some((id.device, self.port(id).classifier()?.name));
+        let errors = self.records.iter().filter(|record| record.severity == Severity::Error);
+        let faulty: FxHashSet<_> = errors
+            .filter(|record| matches!(record.notice.rule, Rule::ClassNotLossless | Rule::MarkingUnmatched))
+            .filter_map(|record| classifier(record.port?))
+            .collect();
+        let own: Vec<Blame> = assumed
+            .into_iter()
+            .filter(|(id, _)| classifier(*id).is_none_or(|found| !faulty.contains(&found)))
+            .collect();
+        own.into_iter().for_each(|(id, notice)| self.blame(id, None, notice));
     }
 
     /// Hosts of one switch that mark alike share a stream, whose hops name only one of them. Where that

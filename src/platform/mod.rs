@@ -9,6 +9,7 @@ mod file_name;
 mod foreign;
 mod fragment;
 mod linux;
+mod lldpd;
 mod lookalike;
 mod modal;
 mod nxos;

@@ -28,6 +28,14 @@ impl<'a> Node<'a> {
     pub fn get(&self, key: &str) -> Option<&Node<'a>> {
         self.children.iter().rfind(|child| child.key == key)
     }
+
+    /// Its members, without those that a later one with the same key replaces.
+    pub fn members(&self) -> Vec<&Node<'a>> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut kept: Vec<_> = self.children.iter().rev().filter(|child| seen.insert(&child.key)).collect();
+        kept.reverse();
+        kept
+    }
 }
 
 /// Why and where some text is not JSON. It quotes nothing from the text.

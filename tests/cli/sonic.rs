@@ -268,3 +268,16 @@ fn a_change_is_reviewed_as_json_or_as_commands() {
     let unknown = apply("sudo config qos reload");
     assert!(unknown.code == 2 && unknown.stderr.contains("stdin:1:"), "{unknown}");
 }
+
+#[test]
+fn a_stock_map_is_one_fault_however_many_ports_are_vacant() {
+    let scratch = patched(json!({
+        "DSCP_TO_TC_MAP": {"BY_DSCP": {"26": "1", "3": "3"}},
+        "PORT": {"Ethernet8": {"admin_status": "up"}},
+        "PORT_QOS_MAP": {"Ethernet8": config()["PORT_QOS_MAP"]["Ethernet0"]},
+        "CABLE_LENGTH": {"CABLES": {"Ethernet8": "5m"}},
+        "PFC_WD": {"Ethernet8": {}},
+        "QUEUE": {"Ethernet8|3": {"wred_profile": "MARK"}},
+    }));
+    assert_only(&scratch, "class-not-lossless", "error", r#""26": "1""#);
+}

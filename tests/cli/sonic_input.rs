@@ -175,6 +175,7 @@ fn broken_json_is_refused_with_its_position() {
     let cut = &whole[..whole.find("\"SCHEDULER\"").unwrap()];
     for (text, position, reason) in [
         (whole.replacen("},", "}", 1), "leaf1.json:6:9:", "expected `,` or `}`"),
+        (whole.replacen("{", "{\"platform\": \"x\",,", 1), "leaf1.json:1:18:", "key must be a string"),
         (deep, "leaf1.json:2:", "limit of 64"),
         (cut.to_owned(), &format!("leaf1.json:{}:", cut.lines().count()), "ends before"),
         (whole.replacen("\n", "\n<<<<<<< HEAD\n", 1), "leaf1.json:2:", "merge-conflict"),
@@ -219,4 +220,25 @@ fn the_collector_gives_complete_input() {
     let output = shell.stdin(std::fs::File::open(switch.path().join("script")).unwrap()).output().unwrap();
     let report = assert_clean(scratch.remove("leaf1.json").write("leaf1.txt", output.stdout));
     assert_eq!(column(&report, "links", "source"), ["lldp", "lldp"]);
+}
+
+#[test]
+fn of_two_tables_with_one_name_only_the_last_counts() {
+    let scratch = Scratch::fixture("sonic");
+    scratch.replace("leaf1.json", "\"VLAN\": {", "\"DSCP_TO_TC_MAP\": {\"OTHER\": {\"26\": \"3\"}},\n\"VLAN\": {");
+    assert_only(&scratch, "undefined-reference", "error", "BY_DSCP");
+}
+
+#[test]
+fn tables_without_the_outer_braces_are_an_excerpt() {
+    let scratch = Scratch::empty();
+    scratch.write("leaf9.txt", "\"PORT_QOS_MAP\": {\n\n  \"Ethernet0\": {\"pfc_enable\": \"3,8\"}\n},\n");
+    assert_only(&scratch, "invalid-setting", "error", "3,8");
+}
+
+#[test]
+fn too_many_ports_are_refused() {
+    let ports = Value::from_iter((0..=65_536).map(|number| (format!("Ethernet{number}"), json!({}))));
+    let run = patched(json!({"PORT": ports})).run(&["check"]);
+    assert!(run.code == 2 && run.stderr.contains("leaf1.json") && run.stderr.contains("65,536"), "{run}");
 }

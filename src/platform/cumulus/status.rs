@@ -45,7 +45,7 @@ impl Status {
     /// Whether the lines, which `command` printed if that is known, held anything.
     pub fn read(&mut self, lines: &[Line<'_>], command: Option<&Call>, path: Text, ranges: &mut Ranges) -> bool {
         let before = self.settings.len() + self.discards.len();
-        let mut neighbours = lldp::from_report(lines, path);
+        let mut neighbours = crate::platform::lldpd::from_report(lines, path, super::script::is_port);
         let named = command.filter(|call| call.is(&["show", "interface"])).map(|call| call.word(2).unwrap_or_default());
         let mut reader = Reader { status: self, ranges, path, port: named.filter(|name| is_port(name)) };
         for table in table::tables(lines) {

@@ -72,7 +72,7 @@ impl<'d> Buffers<'d> {
             match database.row(Table::BufferProfile, name) {
                 None if name.starts_with(DERIVED_PROFILE) => Group::Derived,
                 Some(profile) if profile.value("headroom_type") == Some("dynamic") => Group::Derived,
-                Some(profile) if profile.value("xoff").is_none_or(|bytes| bytes == "0") => {
+                Some(profile) if profile.value("xoff").or(profile.value("xon")).is_none_or(|bytes| bytes == "0") => {
                     Group::Lossy(row.cite(field))
                 }
                 _ => Group::Settled,
@@ -113,9 +113,10 @@ impl<'d> Buffers<'d> {
             (_, Some((row, field))) => row.cite_unread(field).says("not a length such as 5m"),
             (_, None) => pauses_at.says("PFC on, but CABLE_LENGTH lacks this port"),
         };
-        let message = text!(
-            "RoCE's priority group {number} has no headroom on this port, so what is still in flight after a pause is dropped."
-        );
+        let message = match has_pools {
+            true => text!("RoCE's priority group {number} has no headroom on this port, so what is still in flight after a pause is dropped."),
+            false => "The config sets up no buffers. Unless the platform does so itself, what is still in flight after a pause is dropped.".into(),
+        };
         // The cable's length is not known, so only the missing row has a fix.
         let remedy = (self.is_dynamic
             && !is_wanted

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::input::{Document, Section, Shell};
 use crate::model::{Platform, Text, short_name};
 use crate::platform::detect::{Claim, Declared};
-use crate::platform::{Fragment, FragmentKind};
+use crate::platform::{Fragment, FragmentKind, lldpd};
 
 /// How far into a command's output the heading of an LLDP table may be.
 const HEAD_LINES: usize = 4;
@@ -38,7 +38,7 @@ fn config(dump: Dump, typed_at: Option<Text>) -> Option<Fragment> {
     let is_first = dump.asic.is_none_or(|asic| asic.as_str() == "asic0");
     let kind = match () {
         () if dump.is_complete() && is_first => FragmentKind::CompleteConfig,
-        () if dump.has(Table::Metadata) => FragmentKind::Partial,
+        () if dump.hostname().is_some() || dump.has(Table::Metadata) && dump.has(Table::Port) => FragmentKind::Partial,
         () => FragmentKind::Supplement,
     };
     let hostname = dump.hostname();
@@ -69,7 +69,9 @@ pub fn claim(document: &Document<'_>, _: Declared<'_>) -> Result<Option<Claim>> 
                 let table = &rest[..end.map_or(rest.len(), |end| end + 1)];
                 (table, lldp::table(document, table))
             }
-            None if section.shows_lldp_records() => (section.body, lldp::records(document, section.body)),
+            None if section.shows_lldp_records() => {
+                (section.body, lldpd::from_report(section.body, document.path, lldp::is_port))
+            }
             None => continue,
         };
         let Some((first, last)) = lines.first().zip(lines.last()) else { continue };

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::database::Row;
 use super::table::Table;
 use crate::error::Result;
-use crate::input::Document;
+use crate::input::{Document, Line};
 use crate::model::{Origin, Text};
 use crate::platform::tree::{self, Malformed, Node};
 
@@ -41,13 +41,13 @@ impl Dump {
     /// Takes tables that hold rows, or the `TABLE|key` members that `redis-dump` writes.
     fn read(node: &Node<'_>, path: Text) -> Option<Self> {
         let mut dump = Self::default();
-        for member in &node.children {
+        for member in node.members() {
             let (name, key) = member.key.split_once('|').map_or((&*member.key, None), |(name, key)| (name, Some(key)));
             let Some(table) = Table::named(name) else { continue };
             match key {
                 Some(key) => dump.rows.push(Row::read(table, key, member.get("value").unwrap_or(member), path)),
                 None => {
-                    let rows = member.children.iter().filter(|row| row.value.is_none() && !row.key.is_empty());
+                    let rows = member.members().into_iter().filter(|row| row.value.is_none() && !row.key.is_empty());
                     dump.rows.extend(rows.map(|row| Row::read(table, &row.key, row, path)));
                 }
             }
@@ -70,7 +70,7 @@ fn is_namespace(key: &str) -> bool {
 }
 
 fn dumps_in(root: &Node<'_>, path: Text) -> Vec<Dump> {
-    let namespaces = root.children.iter().filter(|member| is_namespace(&member.key)).filter_map(|member| {
+    let namespaces = root.members().into_iter().filter(|member| is_namespace(&member.key)).filter_map(|member| {
         let asic = (member.key != "localhost").then(|| Text::new(&member.key));
         Dump::read(member, path).map(|dump| Dump { asic: asic.or(dump.asic), ..dump })
     });
@@ -84,17 +84,37 @@ fn object_keys(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+fn is_table_name(key: &str) -> bool {
+    key.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+}
+
 /// Whether JSON that cannot be read was meant to be a config, and is no template for one.
 fn is_meant(text: &str, fault: &Malformed) -> bool {
     let table_name = |key: &str| key.split('|').next().unwrap_or(key).to_owned();
     let first = text.split('"').nth(1).map(table_name).unwrap_or_default();
-    let is_table = first.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
     let is_ours = |key: &str| Table::named(&table_name(key)).is_some_and(|table| !table.has_common_name());
+    let is_named = || object_keys(text).find(|key| !key.is_empty()).is_some_and(|key| is_table_name(&table_name(key)));
     let is_cut_early = fault.is_cut_short && EARLY_TABLES.iter().any(|start| first.starts_with(start));
     let has_ports = || first == "PORT" && object_keys(text).nth(1).is_some_and(|key| key.starts_with("Ethernet"));
-    (is_table || is_namespace(&first))
+    (is_table_name(&first) || is_named() || is_namespace(&first))
         && (is_cut_early || has_ports() || object_keys(text).any(is_ours))
         && !["{%", "{#", "{{ ", ": {{"].iter().any(|mark| text.contains(mark))
+}
+
+/// Tables that were copied out of a config without its outer braces. They are skipped unless they are whole.
+fn excerpt(path: Text, lines: &[Line<'_>]) -> Option<(Dump, RangeInclusive<u32>)> {
+    let (first, last) = lines.first().zip(lines.last())?;
+    Table::named(first.text.strip_prefix('"')?.split_once('"')?.0)?;
+    let (mut text, mut reached) = (String::from("{"), first.number);
+    for line in lines {
+        text.extend((reached..line.number).map(|_| '\n'));
+        text.push_str(line.text);
+        reached = line.number;
+    }
+    let text = format!("{}}}", text.trim_end_matches(','));
+    let (root, length) = tree::parse(&text, first.number).ok()?;
+    // What is left over shows that these lines are the middle of something larger.
+    Some((Dump::read(&root, path).filter(|_| length == text.len())?, first.number..=last.number))
 }
 
 /// Each piece of JSON that is a config, with its lines.
@@ -104,7 +124,7 @@ pub fn find(document: &Document<'_>) -> Result<Vec<(Dump, RangeInclusive<u32>)>>
     let opens_section = std::cell::LazyCell::new(|| {
         document.sections().filter_map(|section| Some(section.body.first()?.number)).collect::<Vec<u32>>()
     });
-    let mut found = Vec::new();
+    let mut found: Vec<_> = document.sections().filter_map(|section| excerpt(document.path, section.body)).collect();
     // Lines are counted up to `counted`, and text is read up to `read`.
     let (mut line, mut counted, mut read) = (1, 0, 0);
     for start in memchr::memchr_iter(b'{', text.as_bytes()) {
@@ -135,5 +155,6 @@ pub fn find(document: &Document<'_>) -> Result<Vec<(Dump, RangeInclusive<u32>)>>
             }
         }
     }
+    found.sort_by_key(|(_, lines)| *lines.start());
     Ok(found)
 }
