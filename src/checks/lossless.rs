@@ -60,7 +60,7 @@ impl Checker<'_> {
                     if hop.is_certain() && !self.network.is_switch(id) {
                         nic_causes.insert(id, (notice.rule, notice.cause));
                     }
-                    self.blame(id, peer, notice.certain(hop.is_certain()));
+                    self.blame(id, peer, notice.certain(hop.is_certain() && !self.driver_may_mark(hop)));
                 }
                 explained.extend(nic);
             }
@@ -83,6 +83,15 @@ impl Checker<'_> {
             .filter(|(id, _)| classifier(*id).is_none_or(|found| !faulty.contains(&found)))
             .collect();
         own.into_iter().for_each(|(id, notice)| self.blame(id, None, notice));
+    }
+
+    /// Whether a packet was misclassified for want of a marking that a NIC's driver may add or read unseen.
+    fn driver_may_mark(&self, hop: &Hop) -> bool {
+        let is_unshown = |id: PortId| self.port(id).nic.as_ref().is_some_and(|nic| nic.dscp_unshown);
+        let Some((to, packet)) = hop.to.zip(hop.crossing.packet) else { return false };
+        let lacks_dscp = is_unshown(self.flow.sender(hop.sender).port) && packet.dscp == Dscp::ZERO;
+        hop.crossing.outcome.is_misclassified()
+            && (is_unshown(to) && packet.pcp.is_none() || lacks_dscp && !self.port(to).lossless_dscps().is_empty())
     }
 
     /// Hosts of one switch that mark alike share a stream, whose hops name only one of them. Where that

@@ -95,7 +95,8 @@ impl Checker<'_> {
         let dscp = sender.marking.map(|marking| marking.tos.dscp()).or(self.intent.dscp.get()).unwrap_or(Dscp::ZERO);
         let paused = port.paused_priorities().get()?;
         let by_dscp = nic.trusts_dscp.is(true) || nic.send_map.is_some();
-        let marked = sender.marked_at.map(|at| at.says(text!("sends DSCP {dscp}")));
+        let sent = if nic.dscp_unshown { text!("sends on priority {priority}") } else { text!("sends DSCP {dscp}") };
+        let marked = sender.marked_at.map(|at| at.says(sent));
         let mapping = if let Some(map) = &nic.send_map {
             Some(map.at)
         } else if by_dscp {
@@ -123,7 +124,7 @@ impl Checker<'_> {
             _ if by_dscp => {
                 ([marked, mapped, pfc], sender.marking.and_then(|marking| self.right_tos(sender.port, marking.setting)))
             }
-            _ => ([mapped, marked, pfc], None),
+            right => ([mapped, marked, pfc], right.map(Remedy::UsePriority)),
         };
         let mut lines = lines.into_iter().flatten();
         let message = text!(

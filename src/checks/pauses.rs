@@ -87,6 +87,7 @@ impl Checker<'_> {
         let cause = class.map_or("priority".into(), |class| class.handle.cause());
         let dscp = failure.packet.dscp;
         let remedy = right.priorities.first().and_then(|priority| match port.nic {
+            Some(ref nic) if nic.dscp_unshown => Some(Remedy::UsePriority(priority)),
             Some(_) => (dscp != Dscp::ZERO).then_some(Remedy::MapDscp { dscp, class: priority.into() }),
             None => Some(Remedy::PausePriority { class: wrong.class?, priority }),
         });

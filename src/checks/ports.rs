@@ -176,6 +176,10 @@ impl Checker<'_> {
         };
         // A port that is told to run PFC and does not has a cause that no command here removes.
         let is_mystery = port.pfc.origin().is_some_and(|at| at.basis == Basis::Observed && !at.text.contains("Auto"));
+        if let Some(at) = port.nic.as_ref().and_then(|nic| nic.qos_off) {
+            let message = "QoS is disabled on this adapter while the far end runs PFC, so the card neither sends nor obeys pause frames, and RoCE is dropped under load.";
+            return fault(Rule::AdapterQosOff, "qos", message, at.says("QoS off")).citing(on).fixed_by(remedy);
+        }
         fault(Rule::PfcOff, "pfc", message, off.or(port.pfc_line()).unwrap_or(port.at.says("PFC off")))
             .citing(on.or_else(expects))
             .fixed_by((!is_mystery).then_some(remedy))

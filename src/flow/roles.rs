@@ -39,6 +39,7 @@ impl Port {
     /// PFC, DSCP trust or a marking: something that nobody sets except for RoCE.
     pub fn is_set_up_for_roce(&self) -> bool {
         match &self.nic {
+            Some(nic) if nic.inherits_qos => false,
             Some(nic) => self.pfc.is(Pfc::On) || nic.trusts_dscp.is(true) || nic.marked_on_host,
             None => self.pfc.is(Pfc::On) || !self.inherits_classifier && self.lossless_class().is_some(),
         }
@@ -75,7 +76,7 @@ pub fn assign(network: &Network, carried: &[PortId]) -> PortMap<Role> {
             !port.down
                 && !roles[*id].declared_off
                 && !port.is_iwarp()
-                && port.nic.as_ref().is_some_and(|nic| nic.infiniband.is_none())
+                && port.nic.as_ref().is_some_and(|nic| nic.infiniband.is_none() && !nic.is_bystander)
         };
         let is_meant = |(id, port): &(PortId, &Port)| {
             port.is_set_up_for_roce()

@@ -155,7 +155,8 @@ impl Source<'_> {
     }
 
     fn shown(&self, marking: &Marking, pauses: PrioritySet, is_unset: bool) -> (Vec<Packet>, MarkingStep) {
-        let dscp = marking.tos.dscp();
+        let is_unshown = self.port.nic.as_ref().is_some_and(|nic| nic.dscp_unshown);
+        let dscp = self.intent.dscp.get().filter(|_| is_unshown).unwrap_or(marking.tos.dscp());
         let picks = self.port.nic.as_ref().is_some_and(|nic| nic.trusts_dscp.is(false));
         let unmarked = marking.is_default.then_some(Priority::ZERO);
         let packet = self.packet(dscp, marking.priority.get().or(unmarked).or(self.intent.pcp.get()));

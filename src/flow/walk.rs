@@ -45,13 +45,15 @@ impl<'a> Walker<'a> {
     pub(super) fn run(&mut self, graph: &Graph) {
         let network = self.network;
         let mut adrift = Vec::new();
+        let faces_bystander =
+            |id| network.peer(id).and_then(|peer| network.port(peer).nic.as_ref()).is_some_and(|nic| nic.is_bystander);
         for (id, port) in network.site.ports() {
             let role = self.flow.roles[id];
             let peer = network.peer(id).filter(|peer| self.flow.roles[*peer].roce);
             match (port.nic.is_some(), peer) {
                 (true, None) if role.roce && is_adrift(network, id) => adrift.push(id),
                 (true, _) if role.roce => self.inject(id, peer),
-                (false, None) if role.edge => self.inject(id, Some(id)),
+                (false, None) if role.edge && !faces_bystander(id) => self.inject(id, Some(id)),
                 _ => {}
             }
         }

@@ -16,7 +16,7 @@ pub use decode::decode;
 pub use document::{Document, Line, MAX_LINE_BYTES, Section};
 pub use git::Repository;
 pub use memo::Memo;
-pub use prompt::Shell;
+pub use prompt::{Prompt, Shell};
 pub use source::{DETECTION_BYTES, MAX_FILE_BYTES, Skipped, Source, display_path};
 pub use tree::{Kind, Tree};
 pub use walk::{CONFIG_NAME, EXCLUDED, Listing};

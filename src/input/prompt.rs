@@ -11,6 +11,8 @@ pub enum Shell {
     Hash,
     /// `leaf1#` or `leaf1(config-if)#`, though a host may have such a prompt too.
     Cli,
+    /// `PS C:\path>`, with `[host]: ` in front in a remote session.
+    PowerShell,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +53,8 @@ pub fn split(line: &str) -> Option<(Prompt, &str)> {
     match line.as_bytes() {
         [b'$'] | [b'$' | b'+', b' ', ..] => return prompt(Shell::Posix, None, &line[1..]),
         [b'#', ..] => return hash(line),
-        [b'[', ..] => return bracketed(&line[1..]),
+        [b'[', ..] => return bracketed(&line[1..]).or_else(|| remote_session(&line[1..])),
+        [b'P', b'S', b' ' | b'>', ..] => return power_shell(None, line),
         _ => {}
     }
     let (first, rest) = name(line);
@@ -100,6 +103,19 @@ fn bracketed(line: &str) -> Option<(Prompt, &str)> {
     prompt(Shell::Posix, Some(host), rest.split_once(']')?.1.trim_start().strip_prefix(['#', '$', '%'])?)
 }
 
+/// The rest of `[host]: PS C:\path> command`.
+fn remote_session(line: &str) -> Option<(Prompt, &str)> {
+    let (host, rest) = name(line);
+    power_shell(Some(host).filter(|host| !host.is_empty()), rest.strip_prefix("]:")?.trim_start())
+}
+
+fn power_shell<'a>(device: Option<&str>, line: &'a str) -> Option<(Prompt, &'a str)> {
+    let (place, command) = line.strip_prefix("PS")?.split_once('>')?;
+    let place = place.trim();
+    let is_path = place.is_empty() || place.starts_with(['/', '~']) || name(place).1.starts_with([':', '\\']);
+    prompt(Shell::PowerShell, device, Some(command).filter(|_| is_path)?)
+}
+
 /// The command after `:~/dir$`, ` ~ #` or a bare `#`.
 fn after_directory(rest: &str) -> Option<&str> {
     let (directory, command) = rest.split_once(['#', '$', '%', '>'])?;
@@ -126,6 +142,8 @@ mod tests {
             ("gpu1$ ip a", Some("gpu1"), "ip a"),
             ("sh-5.1# ip a", None, "ip a"),
             ("$ ip a", None, "ip a"),
+            (r"PS C:\Program Files>Get-NetAdapter > a.txt", None, "Get-NetAdapter > a.txt"),
+            (r"[hv1]: PS C:\> Get-NetAdapter", Some("hv1"), "Get-NetAdapter"),
             ("leaf1(config-if)# mtu 9216", Some("leaf1"), "mtu 9216"),
             ("leaf1#show run", Some("leaf1"), "show run"),
         ] {

@@ -116,6 +116,14 @@ pub struct Nic {
     pub markings: Vec<Marking>,
     /// The host itself sets a marking for this NIC, whatever its jobs do.
     pub marked_on_host: bool,
+    /// Its senders pick a priority, and nothing shows which DSCP the driver adds.
+    pub dscp_unshown: bool,
+    /// Its PFC and marking are the whole host's, and a sibling is plainly the one meant for RoCE.
+    pub inherits_qos: bool,
+    /// It is shown to carry none of the host's RDMA, whatever it is cabled to.
+    pub is_bystander: bool,
+    /// The setting that keeps the host's QoS from reaching the card.
+    pub qos_off: Option<Origin>,
     /// A setting marks software other than the sender that needs it.
     pub has_stray_marking: bool,
     /// Under PCP trust, a frame without a tag is received on priority 0.

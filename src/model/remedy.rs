@@ -15,6 +15,8 @@ pub enum Remedy {
         class: ClassId,
         priority: Priority,
     },
+    /// Move a NIC's RoCE, and its PFC, to this priority.
+    UsePriority(Priority),
     /// Attach the classifier of this name, and what a RoCE port needs beside it.
     AttachClassifier(Text),
     /// Attach the classifier of this name to the VXLAN tunnel's end.

@@ -60,6 +60,9 @@ pub const SETTINGS: &[Setting] = &[
     shared("rdma-mtu", |port| Some(port.nic.as_ref()?.rdma_mtu.map(Value::of))),
     individual("tos", |port| marking(port.nic.as_ref()?, |tos| tos.get())),
     shared("dscp", |port| marking(port.nic.as_ref()?, |tos| tos.dscp().get())),
+    individual("pcp", |port| {
+        optional(port.nic.as_ref().filter(|nic| nic.dscp_unshown)?.markings.first()?.priority.map(Value::of))
+    }),
     shared("cnp-dscp", |port| optional(port.nic.as_ref()?.cnp_dscp.map(Value::of))),
     shared("cnp-priority", |port| optional(port.nic.as_ref()?.cnp_pcp.map(Value::of))),
     individual("classifier", |port| {
@@ -178,7 +181,7 @@ fn marking(nic: &Nic, number: fn(super::Tos) -> u8) -> Option<Fact<Value>> {
     let mut numbers: Vec<u8> = nic.markings.iter().map(|marking| number(marking.tos)).collect();
     numbers.sort_unstable();
     numbers.dedup();
-    Some(nic.markings.first().map(|first| (list(numbers.iter()), first.at)).into())
+    (!nic.dscp_unshown).then(|| nic.markings.first().map(|first| (list(numbers.iter()), first.at)).into())
 }
 
 fn trust(port: &Port) -> Fact<Value> {

@@ -41,8 +41,7 @@ type Claimant = fn(&Document<'_>, Declared<'_>) -> Result<Option<Claim>>;
 const CLAIMANTS: &[Claimant] = &[
     super::sonic::claim,
     super::cumulus::claim,
-    // Windows
-
+    super::windows::claim,
     // EOS
 ];
 

@@ -68,6 +68,9 @@ const SUBCOMMANDS: [&str; 17] = [
     "pri2cos",
 ];
 
+/// How the names of PowerShell's cmdlets start.
+const CMDLETS: [&str; 4] = ["get_net", "get_smb", "get_vmnetwork", "get_hotfix"];
+
 /// The kernel's limit on a netdev's name.
 const LONGEST_PORT_NAME: usize = 15;
 
@@ -102,7 +105,8 @@ impl<'a> FileName<'a> {
             let is_whole = |command: &&str| {
                 folded[start..].strip_prefix(*command).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
             };
-            COMMANDS.iter().copied().find(is_whole).map(|command| (start, command))
+            let cmdlet = || CMDLETS.into_iter().find(|cmdlet| folded[start..].starts_with(cmdlet));
+            COMMANDS.iter().copied().find(is_whole).or_else(cmdlet).map(|command| (start, command))
         };
         let Some((start, command)) = starts.find_map(command_at) else {
             return Self { stem, device: Some(stem), command: None, port: None };
@@ -137,6 +141,7 @@ mod tests {
             ("mlnx_qos-before-the-upgrade-2.txt", None, None),
             ("dcb-j-pfc-show-dev-eth2.json", None, Some("eth2")),
             ("niccli-get_dscp2prio.txt", None, None),
+            ("hv1.Get-NetAdapterQos.txt", Some("hv1"), None),
             ("showroom1.cfg", Some("showroom1"), None),
         ] {
             let found = FileName::new(name);

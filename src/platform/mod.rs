@@ -8,6 +8,7 @@ mod dialect;
 mod file_name;
 mod foreign;
 mod fragment;
+mod known_issues;
 mod linux;
 mod lldpd;
 mod lookalike;
@@ -16,6 +17,7 @@ mod nxos;
 mod sonic;
 mod syntax;
 mod tree;
+mod windows;
 
 pub use collectors::{COLLECTORS, Collector};
 pub use detect::{Contents, read};
@@ -33,7 +35,7 @@ pub fn dialect(platform: Platform) -> &'static dyn Dialect {
         Platform::Cumulus => &cumulus::Cumulus,
         Platform::Sonic => &sonic::Sonic,
         Platform::Linux => &linux::Linux,
-        Platform::Windows => &linux::Linux,
+        Platform::Windows => &windows::Windows,
     }
 }
 
@@ -42,7 +44,11 @@ pub fn build(parts: &Parts<'_>) -> Result<Option<Device>> {
     let is_main = |fragment: &&Fragment| fragment.kind == FragmentKind::CompleteConfig;
     let is_config = |fragment: &&Fragment| matches!(fragment.kind, FragmentKind::Partial | FragmentKind::Supplement);
     let all = || parts.fragments.iter();
-    let Some(main) = all().rfind(is_main).or(all().find(is_config)).or(all().next()) else { return Ok(None) };
+    // Tools such as mlxconfig print the same on Windows, and their output alone is taken for a Linux host's.
+    let is_windows = |fragment: &&Fragment| is_config(fragment) && fragment.platform == Platform::Windows;
+    let Some(main) = all().rfind(is_main).or(all().find(is_windows)).or(all().find(is_config)).or(all().next()) else {
+        return Ok(None);
+    };
     let mut device = Device::new(parts.name, main.platform, main.at);
     device.files = all().chain(&parts.typed).map(|fragment| fragment.at.path).collect();
     device.files.dedup();

@@ -1,0 +1,131 @@
+//! Words a remedy as PowerShell.
+
+use super::dcb::DEFAULT_CLASS;
+use super::item::NVME_PORT;
+use super::qos::ADAPTER_SPECIFIC;
+use crate::model::*;
+
+const ETHERNET_HEADER: u32 = 14;
+
+/// A name in single quotes. Windows' own names have blanks and brackets, which are inert there, unlike wildcards.
+pub fn quoted(name: Text) -> Option<String> {
+    let plain: String = name.chars().filter(|character| !matches!(character, ' ' | '(' | ')' | '#')).collect();
+    (is_safe_name(&plain) && !name.contains("...")).then(|| format!("'{name}'"))
+}
+
+pub fn adapter(port: &Port) -> Option<String> {
+    quoted(port.name).filter(|_| !port.anonymous)
+}
+
+/// The physical adapter, and the vNIC above it if there is one.
+fn interfaces(port: &Port) -> Option<String> {
+    let vnic = port.subinterface.map_or(Some(String::new()), |vnic| Some(format!(",{}", quoted(vnic.name)?)))?;
+    Some(adapter(port)? + &vnic)
+}
+
+fn worded(commands: impl IntoIterator<Item = String>) -> Remedy {
+    Remedy::Commands(commands.into_iter().collect())
+}
+
+fn set_property(adapters: String, keyword: &str, value: u32) -> String {
+    format!("Set-NetAdapterAdvancedProperty -Name {adapters} -RegistryKeyword '{keyword}' -RegistryValue {value}")
+}
+
+fn new_policy(port: u16, priority: Priority) -> String {
+    let name = if port == NVME_PORT { "NVMe-oF" } else { "SMB Direct" };
+    format!("New-NetQosPolicy -Name '{name}' -NetDirectPortMatchCondition {port} -PriorityValue8021Action {priority}")
+}
+
+pub fn add_policy(port: u16, priority: Priority) -> Remedy {
+    worded([new_policy(port, priority)])
+}
+
+pub fn enable_qos(port: &Port) -> Option<Remedy> {
+    Some(worded([format!("Enable-NetAdapterQos -Name {}", adapter(port)?)]))
+}
+
+pub fn enable_tags(port: &Port) -> Option<Remedy> {
+    Some(worded([set_property(adapter(port)?, "*PriorityVLANTag", 3)]))
+}
+
+pub fn enable_multichannel() -> Remedy {
+    worded(
+        ["Client", "Server"]
+            .map(|side| format!("Set-Smb{side}Configuration -EnableMultiChannel $true -Confirm:$false")),
+    )
+}
+
+/// `is_own` says that the adapter has a setting of its own.
+pub fn refuse_dcbx(port: &Port, is_own: bool) -> Option<Remedy> {
+    let scope = if is_own { format!(" -InterfaceAlias {}", adapter(port)?) } else { String::new() };
+    Some(worded([format!("Set-NetQosDcbxSetting{scope} -Willing $false -Confirm:$false")]))
+}
+
+/// `None` where there is no single right fix, or a name that it needs is unknown or unsafe.
+pub fn commands(port: &Port, remedy: &Remedy) -> Option<Vec<String>> {
+    let nic = port.nic.as_ref()?;
+    let is_own = port.classes.first().is_some_and(|class| class.handle.policy.as_str() == ADAPTER_SPECIFIC);
+    let scope = if is_own { format!(" -InterfaceAlias {}", adapter(port)?) } else { String::new() };
+    let paused: PrioritySet = Priority::all().filter(|priority| port.is_lossless((*priority).into())).collect();
+    let pause_only = |priority: Priority| {
+        let others: Vec<String> =
+            paused.without(PrioritySet::of(priority)).iter().map(|other| other.to_string()).collect();
+        let enable =
+            (!paused.contains(priority)).then(|| format!("Enable-NetQosFlowControl{scope} -Priority {priority}"));
+        let disable =
+            (!others.is_empty()).then(|| format!("Disable-NetQosFlowControl{scope} -Priority {}", others.join(",")));
+        enable.into_iter().chain(disable).collect::<Vec<_>>()
+    };
+    let sent = nic.markings.iter().find(|marking| !marking.is_default);
+    // A host that was never set up needs the rest of the recipe along with PFC.
+    let set_up = |priority: Option<Priority>| {
+        let priority = priority.or(sent.and_then(|marking| marking.priority.get()))?;
+        let policy =
+            nic.markings.iter().any(|marking| marking.is_default).then(|| new_policy(super::item::SMB_PORT, priority));
+        let qos =
+            if nic.qos_off.is_some() { Some(format!("Enable-NetAdapterQos -Name {}", adapter(port)?)) } else { None };
+        let refuse =
+            port.negotiates.is_unknown().then(|| "Set-NetQosDcbxSetting -Willing $false -Confirm:$false".to_owned());
+        Some(policy.into_iter().chain(pause_only(priority)).chain(refuse).chain(qos).collect::<Vec<_>>())
+    };
+    Some(match remedy {
+        Remedy::EnablePfc(priority) => set_up(*priority)?,
+        Remedy::ReplaceLinkPause(priority) => {
+            [set_up(*priority)?, vec![set_property(adapter(port)?, "*FlowControl", 0)]].concat()
+        }
+        Remedy::PausePriority { priority, .. } => pause_only(*priority),
+        Remedy::UsePriority(priority) => {
+            let (sent, old) = sent.zip(sent?.priority.get())?;
+            let policy =
+                format!("Set-NetQosPolicy -Name {} -PriorityValue8021Action {priority}", quoted(sent.setting)?);
+            let class_of = |priority: Priority| port.queue(priority.into()).map(|queue| queue.handle.entry);
+            let is_default = |name: &Text| name.is_empty() || name.as_str() == DEFAULT_CLASS;
+            let class = class_of(old).filter(|name| !is_default(name) && class_of(*priority).iter().all(is_default));
+            let class = class
+                .and_then(quoted)
+                .map(|name| format!("Set-NetQosTrafficClass{scope} -Name {name} -Priority {priority}"));
+            [policy].into_iter().chain(class).chain(pause_only(*priority)).collect()
+        }
+        // A driver's own limit on the RDMA MTU is not lifted by jumbo frames.
+        Remedy::SetMtu(mtu) if nic.rdma_mtu.origin().is_none_or(|at| Some(at) == port.mtu.origin()) => {
+            vec![set_property(interfaces(port)?, "*JumboPacket", mtu.0.saturating_add(ETHERNET_HEADER))]
+        }
+        Remedy::SetRdma(true) if nic.rdma.disabled.is_some_and(|at| is_host_wide(&at.text)) => {
+            vec!["Set-NetOffloadGlobalSetting -NetworkDirect Enabled".to_owned()]
+        }
+        Remedy::SetRdma(is_on) => {
+            vec![format!("{}-NetAdapterRdma -Name {}", if *is_on { "Enable" } else { "Disable" }, interfaces(port)?)]
+        }
+        // A card that is known to speak iWARP by its model alone has no other mode.
+        Remedy::UseRoceV2
+            if nic.transport.origin().is_some_and(|at| at.text.contains("Technology") || at.text.contains('{')) =>
+        {
+            vec![set_property(adapter(port)?, "*NetworkDirectTechnology", 4)]
+        }
+        _ => return None,
+    })
+}
+
+fn is_host_wide(line: &str) -> bool {
+    line.starts_with("NetworkDirect") || line.to_ascii_lowercase().starts_with("set-netoffloadglobalsetting")
+}

@@ -1,0 +1,160 @@
+//! Finds a host's adapters among the names, cut names and indexes by which lines refer to them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::item::{Detail, Item, Subject};
+use super::object::is_cut;
+use crate::model::{Origin, Text, text};
+
+/// Cut names and wildcards are compared with every adapter, so only on a host with no more than this.
+const MOST_COMPARED: usize = 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Identity {
+    pub name: Text,
+    /// The input does not give its whole name.
+    pub is_anonymous: bool,
+    /// Hyper-V's name for it, if it is known to be a host vNIC by that.
+    pub vnic: Option<Text>,
+    pub at: Origin,
+}
+
+#[derive(Default)]
+pub struct Directory {
+    pub adapters: Vec<Identity>,
+    by_name: FxHashMap<Text, usize>,
+    by_index: FxHashMap<u32, usize>,
+}
+
+/// Whether a name fits a pattern in which `gap` stands for any text. Both are in lower case.
+fn fits(name: &str, pattern: &str, gap: &str) -> bool {
+    let mut parts = pattern.split(gap);
+    let (first, last) = (parts.next().unwrap_or_default(), parts.by_ref().last());
+    let middle = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last?));
+    let inner = pattern.split(gap).skip(1).take(pattern.matches(gap).count().saturating_sub(1));
+    middle
+        .is_some_and(|middle| inner.into_iter().try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)).is_some())
+}
+
+fn is_pattern(name: &str) -> bool {
+    name.contains('*')
+}
+
+fn is_pseudo(name: &str) -> bool {
+    ["Loopback Pseudo", "isatap.", "Teredo ", "6to4 ", "6TO4 "].iter().any(|start| name.starts_with(start))
+}
+
+impl Directory {
+    pub fn new<'i>(items: impl Iterator<Item = &'i (Item, Origin)>) -> Self {
+        let mut seen = FxHashSet::default();
+        let mut subjects: Vec<(Subject, Origin)> = Vec::new();
+        for (item, at) in items {
+            let Item::Adapter(subject, setting) = item else { continue };
+            let pinned = if let Detail::PinnedTo(name) = setting { Some(Subject::named(name)) } else { None };
+            // An interface that has no name and no RDMA is of no interest, unless another line names it.
+            let is_plain =
+                matches!(setting, Detail::SmbCapable(false)) && subject.name.is_none_or(|name| is_cut(&name));
+            let own = Some(*subject).filter(|_| !is_plain);
+            subjects.extend(
+                own.into_iter().chain(pinned).filter(|subject| seen.insert(*subject)).map(|subject| (subject, *at)),
+            );
+        }
+        // The subjects that say most come first, so that the others can be matched with them.
+        subjects.sort_by_key(|(subject, _)| {
+            let is_vague = subject.name.is_none_or(|name| is_cut(&name) || is_pattern(&name));
+            (is_vague, subject.is_vnic, subject.index.is_none(), subject.name.is_none())
+        });
+        let mut directory = Self::default();
+        for (subject, at) in
+            subjects.into_iter().filter(|(subject, _)| !subject.name.is_some_and(|name| is_pseudo(&name)))
+        {
+            directory.learn(subject, at);
+        }
+        directory
+    }
+
+    fn learn(&mut self, subject: Subject, at: Origin) {
+        let is_unshown = subject.index.is_none() && subject.name.is_none_or(|name| is_pattern(&name));
+        let position = match self.candidates(subject)[..] {
+            _ if is_unshown && !self.adapters.is_empty() => return,
+            [only] => only,
+            [] => {
+                let name = match (subject.name.filter(|_| !is_unshown), subject.index) {
+                    (Some(name), _) if subject.is_vnic => text!("vEthernet ({name})"),
+                    (Some(name), Some(index)) if self.by_name.contains_key(&name.lowercase()) => {
+                        text!("{name} {index}")
+                    }
+                    (Some(name), _) => name,
+                    (None, Some(index)) => text!("ifIndex {index}"),
+                    (None, None) => return self.add_unnamed(at),
+                };
+                self.by_name.insert(name.lowercase(), self.adapters.len());
+                self.adapters.push(Identity {
+                    name,
+                    is_anonymous: subject.name.is_none() || is_cut(&name),
+                    vnic: None,
+                    at,
+                });
+                self.adapters.len() - 1
+            }
+            _ => return,
+        };
+        self.by_index.extend(subject.index.map(|index| (index, position)));
+        if let Some(adapter) = self.adapters.get_mut(position) {
+            adapter.vnic = adapter.vnic.or(subject.name.filter(|_| subject.is_vnic));
+        }
+    }
+
+    /// Stands for the adapter of a host whose input names none.
+    pub fn add_unnamed(&mut self, at: Origin) {
+        self.adapters.push(Identity { name: "nic".into(), is_anonymous: true, vnic: None, at });
+    }
+
+    /// The adapters that a line is about. None, where it could be about several.
+    pub fn find(&self, subject: Subject) -> Vec<usize> {
+        let is_for_all = subject.name.is_some_and(|name| is_pattern(&name));
+        let found = self.candidates(subject);
+        match &self.adapters[..] {
+            [only] if subject == Subject::default() || is_for_all && only.is_anonymous => vec![0],
+            _ if is_for_all || found.len() == 1 => found,
+            _ => Vec::new(),
+        }
+    }
+
+    fn candidates(&self, subject: Subject) -> Vec<usize> {
+        if let Some(position) = subject.index.and_then(|index| self.by_index.get(&index)) {
+            return vec![*position];
+        }
+        let Some(name) = subject.name.map(Text::lowercase) else { return Vec::new() };
+        let wrapped = subject.is_vnic.then(|| text!("vethernet ({name})"));
+        let names = || wrapped.into_iter().chain([name]);
+        let exact = names().find_map(|name| self.by_name.get(&name));
+        if !is_cut(&name) && (exact.is_some() || !is_pattern(&name)) {
+            return exact.copied().into_iter().collect();
+        }
+        if self.adapters.len() > MOST_COMPARED {
+            return Vec::new();
+        }
+        let gap = if is_cut(&name) { "..." } else { "*" };
+        let has_other_index =
+            |position: &usize| subject.index.is_some() && self.by_index.values().any(|own| own == position);
+        let fitting = self.adapters.iter().enumerate().filter(|(_, adapter)| {
+            let own = adapter.name.lowercase();
+            names().any(|pattern| fits(&own, &pattern, gap))
+        });
+        fitting.map(|(position, _)| position).filter(|position| !has_other_index(position)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_name_keeps_its_start_and_its_number() {
+        assert!(fits("storage network port 4", "storage net...4", "..."));
+        assert!(!fits("storage network port 3", "storage net...4", "..."));
+        assert!(fits("vethernet (smb1)", "*smb*", "*"));
+        assert!(!fits("mgmt", "*smb*", "*"));
+    }
+}

@@ -1,0 +1,191 @@
+//! Single facts about a Windows host. Output shows them and commands set them.
+
+use crate::model::{Address, Mac, Mtu, Origin, Priority, PrioritySet, Scheduler, Text, VlanId};
+
+/// The port that SMB Direct uses, in Network Direct's own port space.
+pub const SMB_PORT: u16 = 445;
+pub const NVME_PORT: u16 = 4420;
+
+/// The adapters that a line is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Subject {
+    /// It may be cut, or in a command have wildcards. With no index either, the adapter is not shown.
+    pub name: Option<Text>,
+    pub index: Option<u32>,
+    /// The name is the one that Hyper-V has for a host vNIC, without `vEthernet (…)` around it.
+    pub is_vnic: bool,
+}
+
+impl Subject {
+    pub fn named(name: &str) -> Self {
+        Self { name: Some(name.into()), ..Self::default() }
+    }
+
+    pub fn vnic(name: &str) -> Self {
+        Self { is_vnic: true, ..Self::named(name) }
+    }
+}
+
+/// What a QoS policy takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Traffic {
+    NetDirect(u16),
+    /// The SMB template, or TCP port 445.
+    Smb,
+    Default,
+    /// A failover cluster's heartbeats.
+    Cluster,
+    Other,
+    /// A variable or a cut cell decides.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Policy {
+    /// Empty in the card's own table.
+    pub name: Text,
+    pub takes: Traffic,
+    /// `None` where it is not shown.
+    pub priority: Option<Priority>,
+    pub at: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TrafficClass {
+    /// Empty in the card's own table.
+    pub name: Text,
+    pub priorities: PrioritySet,
+    pub scheduler: Option<Scheduler>,
+    /// A script makes it in a branch that may not run.
+    pub is_conditional: bool,
+    pub at: Origin,
+}
+
+/// An adapter's advanced property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Property {
+    NetworkDirect,
+    Technology,
+    JumboPacket,
+    FlowControl,
+    PriorityVlanTag,
+    Qos,
+    VlanId,
+    /// The RDMA MTU, or 0 to follow the IP MTU.
+    RoceFrameSize,
+}
+
+/// What Windows asks of a card, for the whole host or for one adapter.
+#[derive(Clone, Copy, Debug)]
+pub enum Dcb {
+    /// `None` where a variable decides.
+    Pfc(PrioritySet, Option<bool>),
+    Willing(Option<bool>),
+    Class(TrafficClass),
+    /// Whichever of a class's priorities and share are given.
+    ChangeClass(Text, Option<PrioritySet>, Option<Scheduler>),
+    /// `None` removes them all.
+    RemoveClass(Option<Text>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Detail {
+    Description(Text),
+    Up(bool),
+    Mac(Mac),
+    SpeedMbps(u32),
+    Rdma(bool),
+    Qos(bool),
+    /// `None` where a variable decides. The text is the driver's keyword.
+    Property(Property, Option<u64>, Option<Text>),
+    /// It has an IP interface, so no virtual switch has taken it over.
+    HasIp,
+    Mtu {
+        mtu: Mtu,
+        is_ipv4: bool,
+    },
+    Address(Address),
+    /// A vNIC's VLAN, as `Get-VMNetworkAdapterVlan` has it.
+    AccessVlan(Option<VlanId>),
+    /// A vNIC's VLAN, as `Get-VMNetworkAdapterIsolation` has it.
+    IsolationVlan(Option<VlanId>),
+    /// The physical adapter that a vNIC is pinned to.
+    PinnedTo(Text),
+    SmbCapable(bool),
+    /// A connection that SMB has selected.
+    Connection {
+        server: Text,
+        has_rdma: bool,
+    },
+    Dcb(Dcb),
+    CardRunsDcbx(bool),
+    CardPfc(PrioritySet),
+    CardClasses(Vec<TrafficClass>),
+    CardPolicies(Vec<Policy>),
+    /// What the far end advertises over DCBX.
+    RemotePfc(PrioritySet),
+}
+
+/// Output that lists all there is of something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    RdmaAdapters,
+    IpInterfaces,
+    /// The host's own policies, without those from a domain.
+    LocalPolicies,
+    ActivePolicies,
+    HotFixes,
+}
+
+#[derive(Clone, Debug)]
+pub enum Item {
+    Adapter(Subject, Detail),
+    Dcb(Dcb),
+    Policy(Policy),
+    ChangePolicy(Text, Option<Priority>),
+    /// `None` removes them all.
+    RemovePolicy(Option<Text>),
+    /// The rows that follow replace any shown before.
+    Listing(Listing),
+    /// The host-wide switch for RDMA.
+    NetworkDirect(bool),
+    Multichannel(bool),
+    HotFix(Text),
+    /// Such as `26100.6725`.
+    Build(Text),
+    UsesNvme,
+    /// A ConnectX card's firmware sends LLDP of its own.
+    FirmwareLldp(bool),
+    FirmwareDcbx(bool),
+    /// A line that may affect RoCE was not understood.
+    Unread,
+    /// Windows would refuse the command, for this reason.
+    Invalid(Text),
+}
+
+/// What one file says of one host.
+#[derive(Debug, Default)]
+pub struct Capture {
+    pub name: Option<Text>,
+    pub shown: Vec<(Item, Origin)>,
+    pub commanded: Vec<(Item, Origin)>,
+}
+
+/// Reads `3`, `0-2,4-7` or `{3, 4}`.
+pub fn parse_priorities(list: &str) -> Option<PrioritySet> {
+    let priority = |word: &str| Priority::new(word.trim().parse().ok()?);
+    list.trim_matches(['{', '}']).split(',').try_fold(PrioritySet::EMPTY, |set, part| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let range = priority(first)?..=priority(last)?;
+        Some(set | Priority::all().filter(|priority| range.contains(priority)).collect())
+    })
+}
+
+/// Reads `ETS` with a share, or `Strict`.
+pub fn parse_scheduler(algorithm: &str, share: Option<u64>) -> Option<Scheduler> {
+    match algorithm.to_ascii_lowercase().as_str() {
+        "strict" => Some(Scheduler::Strict),
+        "ets" => u8::try_from(share?).ok().map(Scheduler::Share),
+        _ => None,
+    }
+}

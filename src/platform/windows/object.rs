@@ -1,0 +1,151 @@
+//! What PowerShell prints, as objects with named fields, whether it came as a table or as a list.
+
+use super::table;
+use crate::input::Line;
+
+#[derive(Clone, Debug)]
+pub struct Field<'a> {
+    /// In lower case and without blanks, so that a header and a list's key are spelt alike.
+    pub key: String,
+    pub value: String,
+    /// The number of its line.
+    pub line: u32,
+    /// The further lines of a list's value.
+    pub more: &'a [Line<'a>],
+    /// The key as a list prints it, with its colon. Empty in a table.
+    pub label: &'a str,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Object<'a> {
+    pub fields: Vec<Field<'a>>,
+    /// The numbers of its first and last lines. A table's first row includes the header.
+    pub lines: (u32, u32),
+    /// A table's row that could not be split into its columns. Its values are empty.
+    pub is_garbled: bool,
+}
+
+/// The keys of `Get-NetAdapterQos` whose value is a table.
+const NESTED: [&str; 5] = [
+    "capabilities",
+    "operationaltrafficclasses",
+    "operationalclassifications",
+    "remotetrafficclasses",
+    "remoteclassifications",
+];
+/// No cmdlet prints more, and the search for a repeated key is linear.
+const MOST_FIELDS: usize = 256;
+
+impl<'a> Object<'a> {
+    /// The first of these fields that it has.
+    pub fn field(&self, keys: &[&str]) -> Option<&Field<'a>> {
+        keys.iter().find_map(|key| self.fields.iter().find(|field| field.key == *key))
+    }
+
+    pub fn has(&self, keys: &[&str]) -> bool {
+        self.field(keys).is_some()
+    }
+
+    /// A value that is neither empty nor cut.
+    pub fn text(&self, keys: &[&str]) -> Option<&str> {
+        self.field(keys)?.whole()
+    }
+
+    pub fn number(&self, keys: &[&str]) -> Option<u64> {
+        self.text(keys)?.parse().ok()
+    }
+
+    pub fn flag(&self, keys: &[&str]) -> Option<bool> {
+        parse_flag(self.text(keys)?)
+    }
+}
+
+impl Field<'_> {
+    pub fn whole(&self) -> Option<&str> {
+        Some(self.value.as_str()).filter(|value| !value.is_empty() && !is_cut(value))
+    }
+}
+
+pub fn is_cut(value: &str) -> bool {
+    value.contains("...")
+}
+
+pub fn parse_flag(word: &str) -> Option<bool> {
+    [("true", true), ("false", false)].into_iter().find(|(name, _)| word.eq_ignore_ascii_case(name)).map(|(_, on)| on)
+}
+
+/// How far apart the numbers of neighbouring lines are: 2 in a paste whose line ends were doubled.
+#[derive(Clone, Copy)]
+pub struct Spacing(u32);
+
+impl Spacing {
+    pub fn of(lines: &[Line<'_>]) -> Self {
+        let gaps = lines.iter().zip(lines.iter().skip(1)).map(|(line, next)| next.number - line.number);
+        Self(gaps.min().unwrap_or(1).min(2))
+    }
+
+    /// Whether no blank line parts two lines.
+    pub fn joins(self, line: &Line<'_>, next: &Line<'_>) -> bool {
+        next.number - line.number <= self.0
+    }
+}
+
+/// Splits `Key   : value` into the key with its colon, and the value.
+fn entry(text: &str) -> Option<(&str, &str)> {
+    let (key, value) = text.split_once(':')?;
+    let is_key_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"()/%_".contains(&byte);
+    let is_key = key.starts_with(|first: char| first.is_ascii_alphabetic()) && key.trim_end().bytes().all(is_key_byte);
+    (is_key && (value.is_empty() || value.starts_with([' ', '\t']))).then(|| (&text[..=key.len()], value.trim()))
+}
+
+fn key_of(label: &str) -> String {
+    label.trim_end_matches([':', ' ', '\t']).to_ascii_lowercase()
+}
+
+/// Every object among some lines, in order. Other lines are passed over.
+pub fn read<'a>(lines: &'a [Line<'a>], spacing: Spacing) -> Vec<Object<'a>> {
+    let mut objects = Vec::new();
+    // Lines before `free` belong to an object, and so to no table's header.
+    let (mut free, mut next) = (0, 0);
+    while next < lines.len() {
+        let end = match table::read(&lines[free..], next - free, spacing, &mut objects) {
+            Some(end) => Some(free + end),
+            None => record(&lines[next..], spacing).map(|(object, taken)| {
+                objects.push(object);
+                next + taken
+            }),
+        };
+        free = end.unwrap_or(free);
+        next = end.unwrap_or(next + 1);
+    }
+    objects
+}
+
+/// One record of a list, and how many lines it takes.
+fn record<'a>(lines: &'a [Line<'a>], spacing: Spacing) -> Option<(Object<'a>, usize)> {
+    let mut object = Object::default();
+    let mut taken = 0;
+    while let Some((line, (label, value))) = lines.get(taken).and_then(|line| Some((line, entry(line.text)?))) {
+        let key = key_of(label);
+        // The tables inside a record end in a blank line.
+        let is_inside = key.starts_with("operational") || key.starts_with("remote");
+        let is_parted = taken > 0 && !spacing.joins(&lines[taken - 1], line);
+        if is_parted && !is_inside || object.has(&[&key]) || object.fields.len() == MOST_FIELDS {
+            break;
+        }
+        let is_nested = NESTED.contains(&key.as_str());
+        let continues = |pair: &&[Line<'_>]| {
+            spacing.joins(&pair[0], &pair[1])
+                && entry(pair[1].text).is_none()
+                && (is_nested || pair[1].indent as usize > line.indent as usize + label.len())
+        };
+        let further = lines[taken..].windows(2).take_while(|pair| continues(&pair)).count();
+        let more = &lines[taken + 1..][..further];
+        let mut value = value.to_owned();
+        more.iter().filter(|_| !is_nested).for_each(|line| value.push_str(line.text));
+        object.fields.push(Field { key, value, line: line.number, more, label });
+        taken += 1 + further;
+    }
+    object.lines = (lines.first()?.number, lines.get(taken.checked_sub(1)?)?.number);
+    Some((object, taken))
+}

@@ -1,0 +1,344 @@
+//! Tells from its fields which cmdlet printed an object, and takes the facts from it.
+
+use super::card;
+use super::item::*;
+use super::object::{Object, is_cut};
+use crate::model::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cmdlet {
+    Adapter,
+    AdapterRdma,
+    AdapterQos,
+    AdvancedProperty,
+    QosPolicy,
+    FlowControl,
+    TrafficClass,
+    DcbxSetting,
+    IpInterface,
+    IpAddress,
+    VnicVlan,
+    VnicIsolation,
+    TeamMapping,
+    SmbConnection,
+    SmbInterface,
+    SmbConfiguration,
+    GlobalOffload,
+    HotFix,
+    Build,
+}
+
+const NAME: &[&str] = &["name", "interfacealias", "ifalias"];
+const INDEX: &[&str] = &["ifindex", "interfaceindex"];
+const MTU: &[&str] = &["nlmtu(bytes)", "nlmtu"];
+const POLICY_PRIORITY: &[&str] = &["priorityvalue", "priorityvalue8021action"];
+const NET_DIRECT_PORT: &[&str] = &["netdirectport", "netdirectportmatchcondition"];
+const TEMPLATE: &[&str] = &["template", "templatematchcondition"];
+const SHARE: &[&str] = &["bandwidth(%)", "bandwidth", "bandwidthpercentage"];
+
+impl Cmdlet {
+    /// `typed` is the cmdlet at the prompt, in lower case, which decides where fields alone do not.
+    pub fn of(object: &Object<'_>, typed: &str) -> Option<Self> {
+        let has = |key: &str| object.has(&[key]);
+        let is_adapter = has("name") && has("interfacedescription");
+        let is_bare = object
+            .fields
+            .iter()
+            .all(|field| ["name", "interfacedescription", "enabled", "pscomputername"].contains(&field.key.as_str()));
+        Some(match () {
+            () if card::is_shown(object) || typed == "get-netadapterqos" && has("enabled") => Self::AdapterQos,
+            () if has("registrykeyword") || has("displayname") && has("displayvalue") => Self::AdvancedProperty,
+            () if has("name") && (object.has(POLICY_PRIORITY) || has("precedence") && has("networkprofile")) => {
+                Self::QosPolicy
+            }
+            () if has("name") && has("priority") && has("algorithm") => Self::TrafficClass,
+            () if has("priority") && has("enabled") && !has("name") && object.fields.len() <= 32 => Self::FlowControl,
+            () if has("willing") && object.fields.iter().all(|field| !field.key.contains("cap")) => Self::DcbxSetting,
+            () if has("interfacealias") && object.has(MTU) => Self::IpInterface,
+            () if has("ipaddress") && has("prefixlength") && (object.has(INDEX) || has("interfacealias")) => {
+                Self::IpAddress
+            }
+            () if has("vmnetworkadaptername") && has("mode") || has("operationmode") && has("parentadapter") => {
+                Self::VnicVlan
+            }
+            () if has("isolationmode") && has("parentadapter") => Self::VnicIsolation,
+            () if has("netadaptername") && has("parentadapter") => Self::TeamMapping,
+            () if has("servername") && has("selected") => Self::SmbConnection,
+            () if has("interfaceindex") && has("rdmacapable") => Self::SmbInterface,
+            () if has("enablemultichannel") => Self::SmbConfiguration,
+            () if has("networkdirect") && (has("receivesidescaling") || typed == "get-netoffloadglobalsetting") => {
+                Self::GlobalOffload
+            }
+            () if has("hotfixid") => Self::HotFix,
+            () if has("ubr") && object.has(&["currentbuild", "currentbuildnumber"]) => Self::Build,
+            () if has("enabled") && has("name") && (typed == "get-netadapterrdma" || has("maxqueuepaircount")) => {
+                Self::AdapterRdma
+            }
+            // Other cmdlets print these three columns too, so they count only where no prompt says which it was.
+            () if is_adapter && has("enabled") && (has("pfc") || is_bare && typed.is_empty()) => Self::AdapterRdma,
+            () if has("name") && has("status") && (is_adapter && object.has(INDEX) || typed == "get-netadapter") => {
+                Self::Adapter
+            }
+            () => return None,
+        })
+    }
+
+    /// Whether a row that cannot be read leaves a step of the check in doubt.
+    pub fn is_qos(self) -> bool {
+        matches!(self, Self::FlowControl | Self::QosPolicy | Self::DcbxSetting)
+    }
+}
+
+/// One object, and the facts found in it so far.
+pub struct Reader<'o, 'a> {
+    pub path: Text,
+    pub object: &'o Object<'a>,
+    pub items: Vec<(Item, Origin)>,
+}
+
+impl Reader<'_, '_> {
+    /// Cites a list's line for the last of these keys, or those cells of a table's row.
+    pub fn cite(&self, keys: &[&[&str]]) -> Origin {
+        let fields: Vec<_> = keys.iter().filter_map(|keys| self.object.field(keys)).collect();
+        let Some(last) = fields.last() else { return Origin::new(self.path, self.object.lines.1, Text::default()) };
+        let cells = || self.object.fields.iter().filter(|cell| fields.iter().any(|field| field.key == cell.key));
+        let text = match last.label {
+            "" => cells().map(|cell| cell.value.as_str()).collect::<Vec<_>>().join("  "),
+            label => format!("{label} {}", last.value),
+        };
+        Origin::new(self.path, last.line, text.trim_end().into())
+    }
+
+    pub fn subject(&self, name: &[&str], index: &[&str]) -> Subject {
+        let name = self.object.field(name).map(|field| field.value.as_str()).filter(|name| !name.is_empty());
+        let index = self.object.number(index).and_then(|index| index.try_into().ok());
+        Subject { name: name.map(Text::new), index, is_vnic: false }
+    }
+
+    fn add(&mut self, item: Option<Item>, keys: &[&[&str]]) {
+        let at = self.cite(keys);
+        self.items.extend(item.map(|item| (item, at)));
+    }
+
+    pub fn set(&mut self, subject: Subject, setting: Option<Detail>, keys: &[&[&str]]) {
+        self.add(setting.map(|setting| Item::Adapter(subject, setting)), keys);
+    }
+
+    pub fn read(&mut self, cmdlet: Cmdlet) -> Option<()> {
+        let object = self.object;
+        let own = self.subject(NAME, INDEX);
+        match cmdlet {
+            Cmdlet::Adapter => self.adapter(own),
+            Cmdlet::AdapterRdma => {
+                self.describe(own);
+                self.set(
+                    own,
+                    object.flag(&["enabled"]).map(Detail::Rdma),
+                    &[NAME, &["interfacedescription"], &["enabled"]],
+                );
+            }
+            Cmdlet::AdapterQos => card::read(self, own),
+            Cmdlet::AdvancedProperty => self.property(own)?,
+            Cmdlet::QosPolicy => self.policy()?,
+            Cmdlet::FlowControl => {
+                let priority = PrioritySet::of(Priority::new(object.number(&["priority"])?)?);
+                self.dcb(Dcb::Pfc(priority, object.flag(&["enabled"])), &[&["priority"], &["enabled"]])?;
+            }
+            Cmdlet::TrafficClass => {
+                let keys = [NAME, &["algorithm"], SHARE, &["priority"]];
+                let class = TrafficClass {
+                    name: object.field(NAME)?.value.as_str().into(),
+                    priorities: parse_priorities(object.text(&["priority"])?)?,
+                    scheduler: parse_scheduler(object.text(&["algorithm"])?, object.number(SHARE)),
+                    is_conditional: false,
+                    at: self.cite(&keys),
+                };
+                self.dcb(Dcb::Class(class), &keys)?;
+            }
+            Cmdlet::DcbxSetting => self.dcb(Dcb::Willing(object.flag(&["willing"])), &[&["willing"]])?,
+            Cmdlet::IpInterface => self.ip_interface(),
+            Cmdlet::IpAddress => self.ip_address()?,
+            Cmdlet::VnicVlan | Cmdlet::VnicIsolation | Cmdlet::TeamMapping => self.vnic(cmdlet)?,
+            Cmdlet::SmbConnection => self.connection()?,
+            Cmdlet::SmbInterface => {
+                let subject = self.subject(&["friendlyname"], INDEX);
+                let capable = object.flag(&["rdmacapable"]).map(Detail::SmbCapable);
+                self.set(subject, capable, &[INDEX, &["friendlyname"], &["rdmacapable"]]);
+            }
+            Cmdlet::SmbConfiguration => {
+                self.add(object.flag(&["enablemultichannel"]).map(Item::Multichannel), &[&["enablemultichannel"]]);
+            }
+            Cmdlet::GlobalOffload => {
+                let is_on = Property::NetworkDirect.value_of(object.text(&["networkdirect"])?)? == 1;
+                self.add(Some(Item::NetworkDirect(is_on)), &[&["networkdirect"]]);
+            }
+            Cmdlet::HotFix => {
+                let id = object.text(&["hotfixid"]).filter(|id| id.starts_with("KB"))?;
+                self.add(Some(Item::HotFix(id.into())), &[&["hotfixid"]]);
+            }
+            Cmdlet::Build => {
+                let build =
+                    text!("{}.{}", object.number(&["currentbuild", "currentbuildnumber"])?, object.number(&["ubr"])?);
+                self.add(Some(Item::Build(build)), &[&["currentbuild"], &["ubr"]]);
+            }
+        }
+        Some(())
+    }
+
+    fn describe(&mut self, subject: Subject) {
+        let description = self.object.field(&["interfacedescription"]).map(|field| field.value.as_str().into());
+        self.set(subject, description.map(Detail::Description), &[&["interfacedescription"], NAME]);
+    }
+
+    fn adapter(&mut self, own: Subject) {
+        let object = self.object;
+        self.describe(own);
+        let up = object.text(&["status"]).and_then(|status| match status {
+            "Up" => Some(true),
+            "Disconnected" | "Disabled" | "Not Present" => Some(false),
+            _ => None,
+        });
+        self.set(own, up.map(Detail::Up), &[NAME, &["status"]]);
+        self.set(own, object.text(&["macaddress"]).and_then(Mac::parse).map(Detail::Mac), &[NAME]);
+        self.set(own, object.text(&["linkspeed"]).and_then(megabits).map(Detail::SpeedMbps), &[NAME, &["linkspeed"]]);
+    }
+
+    fn property(&mut self, own: Subject) -> Option<()> {
+        let object = self.object;
+        let keyword = object.text(&["registrykeyword"]);
+        let property = keyword.and_then(Property::by_keyword).or_else(|| {
+            let property = Property::by_display_name(&object.field(&["displayname"])?.value)?;
+            // Each vendor has a keyword of its own for the RDMA MTU, and some give it an index for a value.
+            (keyword.is_none() || property == Property::RoceFrameSize).then_some(property)
+        })?;
+        let displayed = object.text(&["displayvalue"]).and_then(|value| property.value_of(value));
+        let stored = object.text(&["registryvalue"]).and_then(|value| value.trim_matches(['{', '}']).parse().ok());
+        let stored = stored.filter(|_| property != Property::RoceFrameSize || displayed.is_none());
+        let value: &[&str] = if stored.is_some() { &["registryvalue"] } else { &["displayvalue"] };
+        let label: &[&str] = if keyword.is_some() { &["registrykeyword"] } else { &["displayname"] };
+        self.describe(own);
+        let setting = Detail::Property(property, Some(stored.or(displayed)?), keyword.map(Text::new));
+        self.set(own, Some(setting), &[NAME, label, value]);
+        Some(())
+    }
+
+    fn policy(&mut self) -> Option<()> {
+        let object = self.object;
+        let ports: &[&str] = &["ipdstportstart", "ipport", "ipdstportstartmatchcondition", "ipportmatchcondition"];
+        let is_smb_port = ports.iter().any(|key| object.number(&[key]) == Some(SMB_PORT.into()));
+        let is_chosen = !object.has(&["precedence"]) && !object.has(NET_DIRECT_PORT);
+        let template = object.text(TEMPLATE).map(str::to_ascii_lowercase);
+        let (takes, keys) = match (object.number(NET_DIRECT_PORT), template.as_deref()) {
+            (Some(port @ 1..), _) => (Traffic::NetDirect(port.try_into().ok()?), NET_DIRECT_PORT),
+            (_, Some("smb")) => (Traffic::Smb, TEMPLATE),
+            (_, Some("default")) => (Traffic::Default, TEMPLATE),
+            (_, Some("cluster")) => (Traffic::Cluster, TEMPLATE),
+            _ if is_smb_port => (Traffic::Smb, ports),
+            // Columns that the user chose, or that did not fit, may leave the condition out.
+            (_, None | Some("none"))
+                if is_chosen || object.field(NET_DIRECT_PORT).is_some_and(|port| is_cut(&port.value)) =>
+            {
+                (Traffic::Unknown, NAME)
+            }
+            (None, None) if object.field(NAME)?.label.is_empty() && !object.has(NET_DIRECT_PORT) => {
+                (Traffic::Unknown, NAME)
+            }
+            _ => (Traffic::Other, NAME),
+        };
+        let priority = object.number(POLICY_PRIORITY).and_then(Priority::new);
+        // A policy that sets only a DSCP or a rate gives no priority.
+        let has_other_action = object.has(&["dscpvalue", "dscpaction", "throttlerate", "minbandwidthweight"]);
+        let takes = if priority.is_none() && has_other_action { Traffic::Other } else { takes };
+        let keys =
+            if matches!(takes, Traffic::Smb) { [NAME, POLICY_PRIORITY, keys] } else { [NAME, keys, POLICY_PRIORITY] };
+        let policy = Policy { name: object.field(NAME)?.value.as_str().into(), takes, priority, at: self.cite(&keys) };
+        self.add(Some(Item::Policy(policy)), &keys);
+        Some(())
+    }
+
+    fn dcb(&mut self, dcb: Dcb, keys: &[&[&str]]) -> Option<()> {
+        let set = self.object.fields.iter().find(|field| field.key.starts_with("policyset"));
+        let own = self.subject(&["ifalias", "interfacealias"], INDEX);
+        let item = match set.is_some_and(|set| set.value.starts_with("Adapter")) {
+            true => Item::Adapter(Some(own).filter(|own| *own != Subject::default())?, Detail::Dcb(dcb)),
+            false => Item::Dcb(dcb),
+        };
+        let scope: &[&[&str]] = &[&["policyset"], &["ifalias"]];
+        self.add(Some(item), &[scope, keys].concat());
+        Some(())
+    }
+
+    fn ip_interface(&mut self) {
+        let object = self.object;
+        let own = self.subject(&["interfacealias"], INDEX);
+        let is_ipv4 = object.text(&["addressfamily"]) != Some("IPv6");
+        let mtu = object.number(MTU).and_then(|mtu| u16::try_from(mtu).ok()).filter(|mtu| *mtu >= 576);
+        let keys = [&["interfacealias"], &["addressfamily"], MTU];
+        self.set(own, Some(Detail::HasIp), &keys);
+        self.set(own, mtu.map(|mtu| Detail::Mtu { mtu: Mtu(mtu.into()), is_ipv4 }), &keys);
+        let is_down = object.text(&["connectionstate"]) == Some("Disconnected");
+        self.set(own, is_down.then_some(Detail::Up(false)), &[&["interfacealias"], &["connectionstate"]]);
+    }
+
+    fn ip_address(&mut self) -> Option<()> {
+        let object = self.object;
+        let own = self.subject(&["interfacealias"], INDEX);
+        let address =
+            Address::parse(&format!("{}/{}", object.text(&["ipaddress"])?, object.number(&["prefixlength"])?))?;
+        let is_usable = !is_link_local(address.ip) && !address.ip.is_loopback();
+        self.set(own, is_usable.then_some(Detail::Address(address)), &[&["interfacealias"], &["ipaddress"]]);
+        Some(())
+    }
+
+    /// A virtual machine's adapter is none of the host's.
+    fn vnic(&mut self, cmdlet: Cmdlet) -> Option<()> {
+        let object = self.object;
+        let parent = object.text(&["parentadapter"]).filter(|parent| parent.starts_with("VMInternalNetworkAdapter"));
+        let listed = object.field(&["vmnetworkadaptername"]).map(|field| field.value.as_str());
+        let listed = listed.filter(|_| object.field(&["vmname"]).is_none_or(|machine| machine.value.is_empty()));
+        let own = Subject::vnic(listed.or_else(|| parent?.split('\'').nth(1)).filter(|name| !name.is_empty())?);
+        let (mode, vlan): (&[&str], &[&str]) = match cmdlet {
+            Cmdlet::VnicVlan => (&["mode", "operationmode"], &["vlanlist", "accessvlanid"]),
+            Cmdlet::VnicIsolation => (&["isolationmode"], &["defaultisolationid"]),
+            _ => {
+                let pinned = object.field(&["netadaptername"])?.value.as_str().into();
+                self.set(own, Some(Detail::PinnedTo(pinned)), &[&["netadaptername"]]);
+                return Some(());
+            }
+        };
+        let tag = match object.text(mode)? {
+            "Access" | "Vlan" => VlanId::new(object.number(vlan)?),
+            "Untagged" | "None" => None,
+            _ => return None,
+        };
+        let setting = if cmdlet == Cmdlet::VnicVlan { Detail::AccessVlan(tag) } else { Detail::IsolationVlan(tag) };
+        self.set(own, Some(setting), &[&["vmnetworkadaptername"], mode, vlan]);
+        Some(())
+    }
+
+    fn connection(&mut self) -> Option<()> {
+        let object = self.object;
+        let own = self.subject(&["clientinterfacefriendlyname"], &["clientinterfaceindex"]);
+        let has_rdma = object.flag(&["clientrdmacapable"])? && object.flag(&["serverrdmacapable"]) != Some(false);
+        let connection = Detail::Connection { server: object.field(&["servername"])?.value.as_str().into(), has_rdma };
+        let deciding: &[&str] = if object.flag(&["serverrdmacapable"]) == Some(false) {
+            &["serverrdmacapable"]
+        } else {
+            &["clientrdmacapable"]
+        };
+        let is_selected = object.flag(&["selected"])? && own != Subject::default();
+        self.set(own, is_selected.then_some(connection), &[&["servername"], &["clientip"], &["serverip"], deciding]);
+        Some(())
+    }
+}
+
+/// Reads `25 Gbps` or `866.7 Mbps`.
+fn megabits(speed: &str) -> Option<u32> {
+    let (number, unit) = speed.split_once(' ')?;
+    let scale = match unit.trim() {
+        "Gbps" => 1000.0,
+        "Mbps" => 1.0,
+        _ => return None,
+    };
+    Some((number.replace(',', ".").parse::<f64>().ok()? * scale) as u32)
+}

@@ -1,0 +1,288 @@
+//! Walks a transcript or a script, and gives each host the output and commands that are its own.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashMap;
+
+use super::commands::{Call, understood};
+use super::item::{Capture, Dcb, Detail, Item, Listing, Traffic};
+use super::object::{self, Object, Spacing};
+use super::output::{Cmdlet, Reader};
+use super::script::{Argument, Command, Script};
+use crate::input::{Document, Line, Prompt, Section, Shell};
+use crate::model::{Origin, Text, is_safe_name, short_name};
+
+const MOST_CONTINUATIONS: usize = 32;
+/// Commands that pass every object on.
+const FORMATTERS: [&str; 13] = [
+    "format-table",
+    "ft",
+    "format-list",
+    "fl",
+    "sort-object",
+    "sort",
+    "out-string",
+    "out-host",
+    "more",
+    "out-default",
+    "tee-object",
+    "select-object",
+    "select",
+];
+
+pub struct Session<'d> {
+    document: &'d Document<'d>,
+    spacing: Spacing,
+    script: Script,
+    /// The first is the host that the file does not name.
+    captures: Vec<Capture>,
+    by_name: FxHashMap<Text, usize>,
+    /// The host that a plain prompt is on.
+    local: usize,
+    lines: Vec<RangeInclusive<u32>>,
+}
+
+/// What was typed at a section's prompt.
+#[derive(Default)]
+struct Typed {
+    /// The one cmdlet whose output follows, in lower case.
+    cmdlet: String,
+    listing: Option<Listing>,
+    asks_name: bool,
+}
+
+impl Typed {
+    fn new(commands: &[Command]) -> Self {
+        let Some((first, later)) = commands.split_first() else { return Self::default() };
+        let cmdlet = first.name.to_ascii_lowercase();
+        let passes_all = |command: &Command| {
+            let takes_some = ["first", "last", "skip"].iter().any(|name| command.parameter(name, 3, &[]).is_some());
+            command.is_piped && FORMATTERS.iter().any(|name| command.is(name)) && !takes_some
+        };
+        let store = first.parameter("policystore", 3, &["store"]).and_then(|store| store.text());
+        let is_open = |argument: &Argument| {
+            let name = argument.name.to_ascii_lowercase();
+            argument.text() == Some("*")
+                || ["policystore", "store", "addressfamily", "erroraction"].contains(&name.as_str())
+        };
+        let listing = match cmdlet.as_str() {
+            _ if !first.arguments.iter().all(is_open) || !later.iter().all(passes_all) => None,
+            "get-netadapterrdma" => Some(Listing::RdmaAdapters),
+            "get-netipinterface" => Some(Listing::IpInterfaces),
+            "get-netqospolicy" if store.is_some_and(|store| store.eq_ignore_ascii_case("activestore")) => {
+                Some(Listing::ActivePolicies)
+            }
+            "get-netqospolicy" if store.is_none() => Some(Listing::LocalPolicies),
+            "get-hotfix" => Some(Listing::HotFixes),
+            _ => None,
+        };
+        let asks_name = ["hostname", "hostname.exe", "$env:computername"].contains(&cmdlet.as_str());
+        // Of a pipeline or a remote block, it is the last `Get-` command whose objects are printed.
+        let last =
+            commands.iter().map(|command| command.name.to_ascii_lowercase()).rfind(|name| name.starts_with("get-"));
+        Self { cmdlet: last.unwrap_or(cmdlet), listing, asks_name }
+    }
+}
+
+/// A command with the lines that continue it, and how many of those there are.
+fn join<'a>(first: &Line<'a>, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
+    let mut text = Cow::Borrowed(first.text.trim_start_matches(">> "));
+    let mut taken = 0;
+    while let Some(next) = later.get(taken).filter(|_| text.ends_with(['`', '|', ',']) && taken < MOST_CONTINUATIONS) {
+        text = Cow::Owned(format!("{} {}", text.trim_end_matches('`'), next.text.trim_start_matches(">> ")));
+        taken += 1;
+    }
+    (text, taken)
+}
+
+/// The host in the `user @ HOST:` line that Get-NetView puts above each command.
+fn net_view_host(line: &str) -> Option<&str> {
+    line.strip_suffix(':')?
+        .split_once(" @ ")
+        .filter(|(user, host)| !user.contains(' ') && is_safe_name(host))
+        .map(|(_, host)| host)
+}
+
+impl<'d> Session<'d> {
+    pub fn read(document: &'d Document<'d>) -> Self {
+        let mut session = Self {
+            document,
+            spacing: Spacing::of(document.lines()),
+            script: Script::default(),
+            captures: vec![Capture::default()],
+            by_name: FxHashMap::default(),
+            local: 0,
+            lines: Vec::new(),
+        };
+        let mut sections = document.sections().peekable();
+        let mut is_foreign = false;
+        while let Some(section) = sections.next() {
+            // A comment, or a line of an error message, looks like a prompt and changes nothing.
+            is_foreign = match section.prompt {
+                Some((prompt, _)) if prompt.shell == Shell::Hash => is_foreign,
+                Some((prompt, line)) if prompt.shell != Shell::PowerShell && prompt.device.is_some() => {
+                    !line.text.is_empty()
+                }
+                Some((prompt, _)) if prompt.shell == Shell::Posix => is_foreign,
+                _ => false,
+            };
+            if !is_foreign {
+                session.section(section, sections.peek().is_some());
+            }
+        }
+        session
+    }
+
+    /// The hosts of which something was learnt, and the lines that told it.
+    pub fn finish(mut self) -> (Vec<Capture>, Vec<RangeInclusive<u32>>) {
+        // Output above the only `hostname` is that host's too.
+        if let ([unnamed, only], 1) = (&mut self.captures[..], self.local) {
+            only.shown.splice(..0, unnamed.shown.drain(..));
+            only.commanded.splice(..0, unnamed.commanded.drain(..));
+        }
+        (self.captures, self.lines)
+    }
+
+    fn host(&mut self, name: &str) -> usize {
+        *self.by_name.entry(Text::new(short_name(name)).lowercase()).or_insert_with(|| {
+            self.captures.push(Capture { name: Some(name.into()), ..Capture::default() });
+            self.captures.len() - 1
+        })
+    }
+
+    fn show(&mut self, host: usize, item: Item, line: &Line<'_>, understood: &str) {
+        self.captures[host].shown.push((item, self.document.origin(line, understood)));
+    }
+
+    /// `is_ended` says that the file does not stop inside the section.
+    fn section(&mut self, section: Section<'d>, is_ended: bool) {
+        let (mut body, mut typed, mut host) = (section.body, Typed::default(), self.local);
+        match section.prompt {
+            Some((prompt, line)) if prompt.shell == Shell::PowerShell => {
+                host = prompt.device.map_or(host, |name| self.host(&name));
+                self.script = Script::default();
+                let (commands, taken) = self.commands(host, &line, body);
+                (typed, body) = (Typed::new(&commands), &body[taken..]);
+                self.lines.push(line.number..=line.number);
+                if let (true, Some(answer)) = (typed.asks_name && prompt.device.is_none(), body.first()) {
+                    self.local = if is_safe_name(answer.text) { self.host(answer.text) } else { self.local };
+                }
+                if let Some(listing) = typed.listing.filter(|_| body.is_empty() && is_ended) {
+                    self.show(host, Item::Listing(listing), &line, &understood(&commands[0]));
+                }
+                self.other_tools(host, &line, body);
+            }
+            // A collector's header.
+            Some((Prompt { shell: Shell::Posix, device: Some(name), .. }, _)) => {
+                self.local = self.host(&name);
+                host = self.local;
+            }
+            Some((_, line)) if line.text.contains("#>") => drop(self.script.is_opaque(line.text)),
+            _ => {}
+        }
+        self.body(host, &typed, body);
+    }
+
+    /// Tools that are no cmdlets. Their lines are claimed, lest they be taken for a Linux host's.
+    fn other_tools(&mut self, host: usize, command: &Line<'_>, body: &[Line<'_>]) {
+        let typed = command.text.to_ascii_lowercase();
+        if typed.contains("nvmeof") {
+            let port = body.iter().find(|line| line.text.contains(":4420"));
+            self.show(host, Item::UsesNvme, port.unwrap_or(command), if port.is_some() { ":4420" } else { "NVMe-oF" });
+        }
+        let Some(last) = body.last().filter(|_| typed.contains("mlxconfig") && !typed.starts_with("ssh")) else {
+            return;
+        };
+        self.lines.push(command.number..=last.number);
+        for line in body {
+            let words: Vec<&str> = line.text.trim_start_matches('*').split_whitespace().collect();
+            // With `-e` the columns are Default, Current and Next Boot.
+            let ([name, value] | [name, _, value, _]) = words[..] else { continue };
+            let is_on = !value.ends_with("(0)");
+            let item = match name.trim_end_matches(['1', '2']) {
+                "LLDP_NB_TX_MODE_P" => Item::FirmwareLldp(is_on),
+                "LLDP_NB_DCBX_P" => Item::FirmwareDcbx(is_on),
+                _ => continue,
+            };
+            self.show(host, item, line, &format!("{name}  {value}"));
+        }
+    }
+
+    fn body(&mut self, host: usize, typed: &Typed, body: &'d [Line<'d>]) {
+        let objects = object::read(body, self.spacing);
+        let mut known: Vec<(Cmdlet, &Object<'_>)> =
+            objects.iter().filter_map(|object| Some((Cmdlet::of(object, &typed.cmdlet)?, object))).collect();
+        let listing = typed.listing.filter(|_| known.iter().all(|(_, object)| !object.is_garbled));
+        let mut listed = rustc_hash::FxHashSet::default();
+        for (cmdlet, object) in &known {
+            let host = object
+                .text(&["pscomputername"])
+                .filter(|name| is_safe_name(name) && *name != "localhost")
+                .map_or(host, |name| self.host(name));
+            let mut reader = Reader { path: self.document.path, object, items: Vec::new() };
+            reader.read(*cmdlet);
+            if object.is_garbled && cmdlet.is_qos() {
+                reader.items.push((Item::Unread, Origin::new(reader.path, object.lines.1, "...".into())));
+            }
+            let first = reader.items.first().map(|(_, at)| *at);
+            let opening =
+                listing.zip(first).filter(|_| listed.insert(host)).map(|(listing, at)| (Item::Listing(listing), at));
+            self.captures[host].shown.extend(opening.into_iter().chain(reader.items));
+            self.lines.push(object.lines.0..=object.lines.1);
+        }
+        known.reverse();
+        let mut rest = body;
+        while let Some((line, later)) = rest.split_first() {
+            while known.pop_if(|(_, object)| object.lines.1 < line.number).is_some() {}
+            let is_output = known.last().is_some_and(|(_, object)| object.lines.0 <= line.number);
+            rest = later;
+            if let Some(name) = net_view_host(line.text) {
+                self.local = self.host(name);
+            } else if !is_output && !self.script.is_opaque(line.text) {
+                rest = &later[self.commands(host, line, later).1..];
+            }
+        }
+    }
+
+    /// Runs a line's commands, and gives them with the number of further lines that they take.
+    fn commands(&mut self, host: usize, line: &Line<'_>, later: &[Line<'_>]) -> (Vec<Command>, usize) {
+        let (text, taken) = join(line, later);
+        let commands = self.script.read(&text);
+        for (place, command) in commands.iter().enumerate() {
+            let answer = later.get(taken).and_then(|next| next.text.split_once(':'));
+            let is_refused = answer.is_some_and(|(name, _)| command.is(name.trim_end()));
+            let is_error_message = command.positional(0).is_some_and(|first| first.text() == Some(":"));
+            if is_refused || is_error_message || !command.name.contains('-') {
+                continue;
+            }
+            let before = place.checked_sub(1).and_then(|place| commands.get(place)).filter(|_| command.is_piped);
+            let source =
+                before.filter(|source| source.name.to_ascii_lowercase().starts_with("get-") && !source.is_piped);
+            let items = Call { command, source, at: Origin::default() }.items();
+            if items.is_empty() {
+                continue;
+            }
+            let at = self.document.origin(line, &understood(command));
+            self.captures[host]
+                .commanded
+                .extend(Call { command, source, at }.items().into_iter().map(|item| (item, at)));
+            self.lines.push(line.number..=later[..taken].last().unwrap_or(line).number);
+        }
+        (commands, taken)
+    }
+}
+
+impl Capture {
+    /// The first line that shows the file to be about this host's network. A script must set up QoS or RDMA.
+    pub fn first_line(&self) -> Option<Origin> {
+        let is_output = |item: &Item| !matches!(item, Item::UsesNvme | Item::Unread);
+        let is_setup = |item: &Item| match item {
+            Item::Policy(policy) => !matches!(policy.takes, Traffic::Other | Traffic::Cluster),
+            Item::Dcb(dcb) | Item::Adapter(_, Detail::Dcb(dcb)) => !matches!(dcb, Dcb::RemoveClass(_)),
+            _ => matches!(item, Item::Invalid(_) | Item::Adapter(_, Detail::Qos(true) | Detail::Rdma(true))),
+        };
+        let shown = self.shown.iter().find(|(item, _)| is_output(item));
+        shown.or(self.commanded.iter().find(|(item, _)| is_setup(item))).map(|(_, at)| *at)
+    }
+}

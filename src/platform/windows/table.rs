@@ -1,0 +1,224 @@
+//! Splits PowerShell's tables into cells, by the columns that the row of dashes marks.
+
+use std::ops::Range;
+
+use unicode_width::UnicodeWidthChar;
+
+use super::object::{Field, Object, Spacing};
+use super::shape::{Shape, regroup};
+use crate::input::Line;
+
+/// A header can wrap down to one letter a line.
+const TALLEST_HEADER: usize = 32;
+const MOST_COLUMNS: usize = 64;
+
+/// A line as the console showed it: a character for each cell, and `None` for a wide one's second cell.
+struct Cells(Vec<Option<char>>);
+
+impl Cells {
+    fn new(indent: u32, text: &str) -> Self {
+        let mut cells = vec![Some(' '); indent as usize];
+        for character in text.chars() {
+            cells.push(Some(character));
+            cells.extend((character.width() == Some(2)).then_some(None));
+        }
+        Self(cells)
+    }
+
+    fn is_blank(&self, position: usize) -> bool {
+        self.0.get(position).is_none_or(|cell| *cell == Some(' '))
+    }
+
+    /// `None` where a word runs from one column into the next.
+    fn split(&self, dashes: &[Range<usize>]) -> Option<Vec<String>> {
+        let mut starts = vec![0];
+        for (before, column) in dashes.iter().zip(dashes.iter().skip(1)) {
+            let mut start = column.start;
+            if !self.is_blank(start - 1) {
+                // A right-aligned value ends with its dashes, and may start before them.
+                let is_right_aligned = (start..column.end).any(|cell| !self.is_blank(cell))
+                    && !self.is_blank(column.end - 1)
+                    && self.is_blank(column.end);
+                start = (before.end..start).rev().find(|cell| self.is_blank(*cell)).filter(|_| is_right_aligned)?;
+            }
+            starts.push(start);
+        }
+        let ends = starts.iter().skip(1).copied().chain([usize::MAX]);
+        let cell = |(start, end): (&usize, usize)| {
+            let text: String = self.0.iter().take(end).skip(*start).flatten().collect();
+            text.trim().replace('…', "...")
+        };
+        Some(starts.iter().zip(ends).map(cell).collect())
+    }
+}
+
+struct Table {
+    dashes: Vec<Range<usize>>,
+    keys: Vec<String>,
+    shapes: Vec<Shape>,
+}
+
+fn dash_runs(line: &Line<'_>) -> Option<Vec<Range<usize>>> {
+    if !line.text.starts_with('-') || !line.text.bytes().all(|byte| matches!(byte, b'-' | b' ')) {
+        return None;
+    }
+    let mut runs = Vec::new();
+    let mut start = line.indent as usize;
+    for run in line.text.as_bytes().chunk_by(u8::eq) {
+        runs.extend(run.starts_with(b"-").then_some(start..start + run.len()));
+        start += run.len();
+    }
+    (runs.len() <= MOST_COLUMNS).then_some(runs)
+}
+
+impl Table {
+    /// The table whose dashes are the last of these lines, and the number of its first line.
+    fn new(lines: &[Line<'_>], spacing: Spacing) -> Option<(Self, u32)> {
+        let rule = lines.last()?;
+        let dashes = dash_runs(rule)?;
+        let mut header: Vec<(u32, Vec<String>)> = Vec::new();
+        let is_full = |pieces: &[String]| pieces.iter().all(|piece| !piece.is_empty());
+        for pair in lines.windows(2).rev().take(TALLEST_HEADER).take_while(|pair| spacing.joins(&pair[0], &pair[1])) {
+            // A paste often loses the indentation of its first line alone.
+            let split = |indent| Cells::new(indent, pair[0].text).split(&dashes);
+            let Some(pieces) = split(pair[0].indent).or_else(|| split(rule.indent)) else { break };
+            // A header's top line names every column. Above it is other text.
+            if header.last().is_some_and(|(_, below)| is_full(below) && (!is_full(&pieces) || pieces.len() == 1)) {
+                break;
+            }
+            header.push((pair[0].number, pieces));
+        }
+        let (first, _) = header.last().filter(|(_, top)| is_full(top))?;
+        let key = |column: usize| {
+            let pieces = header.iter().rev().filter_map(|(_, pieces)| pieces.get(column));
+            pieces.flat_map(|piece| piece.split_whitespace()).collect::<String>().to_ascii_lowercase()
+        };
+        let keys: Vec<String> = (0..dashes.len()).map(key).collect();
+        let shapes = keys.iter().map(|key| Shape::of(key)).collect();
+        Some((Self { dashes, keys, shapes }, *first))
+    }
+
+    /// The ways in which a line splits at the columns. Cleaning the text made PowerShell 7's one-cell `…` three wide.
+    fn aligned(&self, line: &Line<'_>) -> impl Iterator<Item = Vec<String>> {
+        let narrow = line.text.contains("...").then(|| line.text.replace("...", "…"));
+        let indent = line.indent;
+        let texts = [line.text.to_owned()].into_iter().chain(narrow);
+        texts.filter_map(move |text| Cells::new(indent, &text).split(&self.dashes))
+    }
+
+    fn row(&self, line: &Line<'_>) -> Option<Vec<String>> {
+        let fits = |cells: &Vec<String>| cells.iter().zip(&self.shapes).all(|(cell, shape)| shape.admits(cell));
+        self.aligned(line).find(fits).or_else(|| regroup(line.text, &self.shapes))
+    }
+
+    /// Adds a line that `-Wrap` made to the row above it, if it is one.
+    fn continue_row(&self, above: &mut Object<'_>, line: &Line<'_>) -> Option<()> {
+        let pieces = self.aligned(line).next()?;
+        let width = |column: usize| Some(self.dashes.get(column + 1)?.start - self.dashes.get(column)?.start - 1);
+        let filled = || pieces.iter().enumerate().filter(|(_, piece)| !piece.is_empty());
+        let overflows = |(column, piece): (usize, &String)| {
+            let word = piece.split(' ').next().unwrap_or_default();
+            let used = above.fields.get(column).map_or(0, |field| field.value.len());
+            used > 0 && width(column).is_none_or(|width| used + 1 + word.len() > width)
+        };
+        let lacks_a_cell =
+            pieces.iter().zip(&self.shapes).any(|(piece, shape)| piece.is_empty() && shape.is_required());
+        if !lacks_a_cell || !filled().all(overflows) {
+            return None;
+        }
+        for (column, piece) in filled() {
+            let value = &mut above.fields.get_mut(column)?.value;
+            if width(column).is_some_and(|width| value.chars().count() % width.max(1) != 0) {
+                value.push(' ');
+            }
+            value.push_str(piece);
+        }
+        above.lines.1 = line.number;
+        Some(())
+    }
+}
+
+/// Adds the rows of the table whose dashes are at position `rule`, if there is one, and gives the position after it.
+pub fn read(lines: &[Line<'_>], rule: usize, spacing: Spacing, objects: &mut Vec<Object<'_>>) -> Option<usize> {
+    let (table, header) = Table::new(lines.get(..=rule)?, spacing)?;
+    let first_row = objects.len();
+    let mut end = rule + 1;
+    for pair in lines[rule..].windows(2).take_while(|pair| spacing.joins(&pair[0], &pair[1])) {
+        let line = &pair[1];
+        if lines.get(end + 1).is_some_and(|next| spacing.joins(line, next) && dash_runs(next).is_some()) {
+            break;
+        }
+        end += 1;
+        if objects[first_row..].last_mut().and_then(|above| table.continue_row(above, line)).is_some() {
+            continue;
+        }
+        let cells = table.row(line);
+        let is_garbled = cells.is_none();
+        let values = cells.into_iter().flatten().chain(std::iter::repeat(String::new()));
+        let field = |(key, value): (&String, String)| Field {
+            key: key.clone(),
+            value,
+            line: line.number,
+            more: &[],
+            label: "",
+        };
+        let first = if objects.len() == first_row { header } else { line.number };
+        let fields = table.keys.iter().zip(values).map(field).collect();
+        objects.push(Object { fields, lines: (first, line.number), is_garbled });
+    }
+    Some(end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::object::{self, Spacing};
+    use crate::input::Document;
+
+    /// Each row as `key=value|key=value`.
+    fn rows(text: &str) -> Vec<String> {
+        let text = Document::clean(text.into());
+        let document = Document::new("test".into(), &text);
+        let objects = object::read(document.lines(), Spacing::of(document.lines()));
+        let cells = |object: &object::Object<'_>| {
+            object.fields.iter().map(|field| format!("{}={}", field.key, field.value)).collect::<Vec<_>>().join("|")
+        };
+        objects.iter().map(cells).collect()
+    }
+
+    #[test]
+    fn a_wrapped_header_is_joined() {
+        let table =
+            "Some words\nInterface RDMA    Dh\nIndex     Capable cp\n--------- ------- --\n7         True    E…\n";
+        assert_eq!(rows(table), ["interfaceindex=7|rdmacapable=True|dhcp=E..."]);
+    }
+
+    #[test]
+    fn wide_characters_and_both_ellipses_keep_their_columns() {
+        let table = "Name     Enabled\n----     -------\n存储网络 True\nStorage… False\nStora... True\n";
+        assert_eq!(
+            rows(table),
+            ["name=存储网络|enabled=True", "name=Storage...|enabled=False", "name=Stora...|enabled=True"]
+        );
+    }
+
+    #[test]
+    fn a_right_aligned_value_may_start_before_its_dashes() {
+        let table = "Status      LinkSpeed\n------      ---------\nUp         866.7 Mbps\n";
+        assert_eq!(rows(table), ["status=Up|linkspeed=866.7 Mbps"]);
+    }
+
+    #[test]
+    fn a_wrapped_cell_is_joined() {
+        let table = "Name   RegistryKeyword RegistryValue\n----   --------------- -------------\nPort   *NetworkDirectT {4}\n12     echnology\n";
+        assert_eq!(rows(table), ["name=Port 12|registrykeyword=*NetworkDirectTechnology|registryvalue={4}"]);
+    }
+
+    #[test]
+    fn a_row_that_lost_its_blanks_is_read_only_if_it_has_one_reading() {
+        let table =
+            "Priority Enabled PolicySet IfIndex IfAlias\n-------- ------- --------- ------- -------\n3 True Global\n";
+        assert_eq!(rows(table), ["priority=3|enabled=True|policyset=Global|ifindex=|ifalias="]);
+        let table = "Name InterfaceDescription Enabled\n---- -------------------- -------\nPort 1 Some Card True\n";
+        assert_eq!(rows(table), ["name=|interfacedescription=|enabled="]);
+    }
+}

@@ -1,0 +1,136 @@
+//! Which interfaces send RDMA through each physical adapter: its own, or host vNICs on a virtual switch above it.
+
+use super::identity::{Directory, Identity};
+use super::item::{Property, Subject};
+use super::state::{Adapter, Host};
+use crate::model::*;
+
+/// An adapter with its name.
+#[derive(Clone, Copy)]
+pub struct Interface<'h> {
+    pub identity: &'h Identity,
+    pub state: &'h Adapter,
+}
+
+/// A physical adapter.
+pub struct Uplink<'h> {
+    pub own: Interface<'h>,
+    /// The interfaces whose addresses RDMA uses. Empty where they are not shown.
+    pub carried: Vec<Interface<'h>>,
+    /// A virtual switch has it, and the host's RDMA vNICs are on other adapters or there are none.
+    pub is_idle: bool,
+}
+
+/// A team of more is rare, so more adapters without an address are taken to be on several virtual switches.
+const USUAL_TEAM: usize = 2;
+const ETHERNET_HEADER: u64 = 14;
+
+impl Interface<'_> {
+    fn is_vnic(self) -> bool {
+        let is_described = self.state.description.get().is_some_and(|text| text.starts_with("Hyper-V Virtual"));
+        let is_named =
+            ["vEthernet (", "vSMB(", "vManagement("].iter().any(|start| self.identity.name.starts_with(start));
+        is_described || is_named || self.identity.vnic.is_some()
+    }
+
+    /// Some line shows that it has RDMA on.
+    pub fn has_rdma(self) -> bool {
+        let state = self.state;
+        let by_smb = state.smb_capable.is(true) || state.connections.values().any(|(has_rdma, _)| *has_rdma);
+        state.rdma().get().unwrap_or(by_smb)
+    }
+
+    /// Known to be `None` on an untagged interface.
+    fn vlan(self) -> Fact<Option<VlanId>> {
+        let state = self.state;
+        if !self.is_vnic() {
+            // Without an IP interface it may be under a virtual switch, whose vNICs add the tags.
+            let tag = state.property(Property::VlanId).map(VlanId::new);
+            return if tag.is(None) && !state.has_ip { Fact::Unknown } else { tag };
+        }
+        // Each of the two cmdlets reports no VLAN when the other has set one.
+        let both = [state.access_vlan, state.isolation_vlan];
+        let is_untagged = both.iter().all(|vlan| vlan.is(None));
+        both.into_iter().find(|vlan| is_untagged || vlan.get().flatten().is_some()).unwrap_or_default()
+    }
+
+    pub fn mtu(self) -> Fact<Mtu> {
+        self.state.mtus[0].or(self.state.mtus[1]).or(self.jumbo_mtu())
+    }
+
+    /// `*JumboPacket` counts the Ethernet header, except in drivers that offer round numbers.
+    fn jumbo_mtu(self) -> Fact<Mtu> {
+        self.state.property(Property::JumboPacket).and_then(|size, at| {
+            let payload = if size % 500 == 0 { size } else { size.saturating_sub(ETHERNET_HEADER) };
+            u16::try_from(payload)
+                .ok()
+                .filter(|payload| *payload >= 576)
+                .map(|payload| (Mtu(payload.into()), at))
+                .into()
+        })
+    }
+}
+
+impl<'h> Uplink<'h> {
+    pub fn vnics(&self) -> impl Iterator<Item = Interface<'h>> {
+        self.carried.iter().copied().filter(|interface| interface.is_vnic())
+    }
+
+    pub fn vlans(&self) -> Fact<HostVlans> {
+        let vlans: Option<Vec<_>> = self.carried.iter().map(|interface| interface.vlan().known()).collect();
+        let vlans = vlans.unwrap_or_default();
+        let mut tagged: Vec<_> = vlans.iter().filter_map(|(vlan, at)| Some(((*vlan)?, *at))).collect();
+        tagged.dedup_by_key(|(vlan, _)| *vlan);
+        let at = tagged.first().map(|(_, at)| *at).or(vlans.first().map(|(_, at)| *at));
+        let also_untagged = vlans.iter().any(|(vlan, _)| vlan.is_none());
+        at.map(|at| (HostVlans { tagged, also_untagged }, at)).into()
+    }
+
+    /// The largest IP packet that its RDMA interfaces send.
+    pub fn mtu(&self) -> Fact<Mtu> {
+        let mtus: Option<Vec<_>> = self.carried.iter().map(|interface| interface.mtu().known()).collect();
+        mtus.and_then(|mtus| mtus.into_iter().max_by_key(|(mtu, _)| *mtu)).into()
+    }
+}
+
+pub fn uplinks<'h>(directory: &'h Directory, host: &'h Host) -> Vec<Uplink<'h>> {
+    let all = directory.adapters.iter().zip(&host.adapters).map(|(identity, state)| Interface { identity, state });
+    let (vnics, physical): (Vec<_>, Vec<_>) = all.partition(|interface| interface.is_vnic());
+    // Output about vNICs alone is the only word on the adapters below them.
+    if physical.is_empty() {
+        return vnics.into_iter().map(|own| Uplink { own, carried: vec![own], is_idle: false }).collect();
+    }
+    let is_teamed = |adapter: &Interface<'_>| !vnics.is_empty() && !adapter.state.has_ip && adapter.vlan().is_unknown();
+    let may_carry = |adapter: &&Interface<'_>| {
+        let lacks_rdma = adapter.state.rdma().get().map_or(host.lists_rdma_adapters, |is_on| !is_on);
+        is_teamed(adapter) && !adapter.state.up.is(false) && !lacks_rdma
+    };
+    let team = physical.iter().filter(may_carry).count();
+    let pin = |vnic: &Interface<'_>| {
+        let position = *directory.find(Subject::named(&vnic.state.pinned_to?)).first()?;
+        directory.adapters.get(position).map(|identity| identity.name)
+    };
+    // A vNIC has RDMA off unless it is turned on. One that is pinned and has it off was still meant for storage.
+    let has_any = vnics.iter().any(|vnic| vnic.has_rdma());
+    let storage: Vec<_> =
+        vnics.iter().filter(|vnic| vnic.has_rdma() || !has_any && vnic.state.pinned_to.is_some()).collect();
+    let storage: Vec<_> = storage.into_iter().map(|vnic| (*vnic, pin(vnic))).collect();
+    let is_all_shown = host.lists_rdma_adapters || vnics.iter().all(|vnic| !vnic.state.rdma().is_unknown());
+    let has_bare_rdma = physical.iter().any(|adapter| !is_teamed(adapter) && adapter.has_rdma());
+    let uplink = |own: &Interface<'h>| {
+        let own = *own;
+        let is_above =
+            |pin: Option<Text>| pin.map_or(team <= USUAL_TEAM && may_carry(&&own), |name| name == own.identity.name);
+        let carried: Vec<_> = storage.iter().filter(|(_, pin)| is_above(*pin)).map(|(vnic, _)| *vnic).collect();
+        let is_placed = team <= USUAL_TEAM || storage.iter().all(|(_, pin)| pin.is_some());
+        match carried.is_empty() {
+            true if is_teamed(&own) => {
+                let is_idle = is_all_shown && is_placed && host.lists_ip_interfaces && (has_any || has_bare_rdma);
+                Uplink { own, carried, is_idle }
+            }
+            true => Uplink { own, carried: vec![own], is_idle: false },
+            false => Uplink { own, carried, is_idle: false },
+        }
+    };
+    physical.iter().map(uplink).collect()
+}
