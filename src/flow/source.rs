@@ -137,10 +137,8 @@ impl Source<'_> {
     /// The class that a NIC sends a DSCP in, given the priority that the sender picked, if any.
     fn own_class(&self, dscp: Dscp, picked: Option<Priority>) -> Option<ClassId> {
         let nic = self.port.nic.as_ref()?;
-        if let Some(map) = &nic.send_map {
-            return map.priority(dscp).map(ClassId::from);
-        }
         match nic.trusts_dscp.get() {
+            _ if nic.send_map.is_some() => self.port.sending_class(dscp, picked),
             Some(true) => self.port.class_of(dscp, None),
             Some(false) => picked.or(self.is_untagged().then_some(Priority::ZERO)).map(ClassId::from),
             None => None,

@@ -241,6 +241,14 @@ impl Port {
         self.nic.as_ref().is_some_and(|nic| nic.tags_priority)
     }
 
+    /// The class that a NIC sends a DSCP in, given the priority that the sender picked, if any.
+    pub fn sending_class(&self, dscp: Dscp, picked: Option<Priority>) -> Option<ClassId> {
+        match self.nic.as_ref().and_then(|nic| nic.send_map.as_ref()) {
+            Some(map) => map.priority(dscp).map(ClassId::from),
+            None => self.class_of(dscp, picked),
+        }
+    }
+
     /// The DSCPs that a NIC sends on a priority with PFC.
     pub fn sends_lossless(&self) -> DscpSet {
         match self.nic.as_ref().and_then(|nic| nic.send_map.as_ref()) {

@@ -154,7 +154,7 @@ fn optional(value: Fact<Value>) -> Option<Fact<Value>> {
 /// The class whose queue and buffer matter: the one that a NIC sends in, or the lossless one.
 fn roce_class(port: &Port) -> Option<ClassId> {
     let marking = port.nic.as_ref().and_then(|nic| nic.markings.iter().find(|marking| !marking.is_default));
-    let sent = marking.and_then(|marking| port.class_of(marking.tos.dscp(), marking.priority.get()));
+    let sent = marking.and_then(|marking| port.sending_class(marking.tos.dscp(), marking.priority.get()));
     let first_named = || port.classifier().filter(|_| port.nic.is_none())?.entries.first()?.class.get();
     sent.or_else(|| port.lossless_class()).or_else(first_named)
 }

@@ -117,7 +117,13 @@ pub fn human(trace: &Trace, findings: &[Finding], style: Style, out: &mut dyn Wr
     writeln!(out, "\n{}", style.bold("Test it on the wire"))?;
     for (number, (step, commands)) in (1..).zip(&trace.tests) {
         writeln!(out, "\n{number}. {}\n", heading(*step))?;
-        commands.iter().try_for_each(|(device, command)| writeln!(out, "       {device}# {command}"))?;
+        for (position, (device, command)) in commands.iter().enumerate() {
+            match command.strip_prefix("# ") {
+                Some(_) if commands[..position].iter().any(|(_, earlier)| earlier == command) => {}
+                Some(note) => writeln!(out, "   {note}")?,
+                None => writeln!(out, "       {device}# {command}")?,
+            }
+        }
     }
     Ok(())
 }

@@ -84,7 +84,7 @@ fn direction(
     let sent_tos = tos.or(marking.map(|marking| marking.tos));
     if let Some(dscp) = sent_tos.map(Tos::dscp).filter(|_| tos.is_some() || stream.is_lost()) {
         let picked = marking.and_then(|marking| marking.priority.get());
-        let class = from.nic.and_then(|nic| network.port(nic).class_of(dscp, picked));
+        let class = from.nic.and_then(|nic| network.port(nic).sending_class(dscp, picked));
         let pcp = class.map_or(Some(dscp.precedence()), |class| Priority::new(class.get().into()));
         stream = Stream { packets: Packets::One(Packet { dscp, pcp, class }), marking_assumed: false, ..stream };
     }

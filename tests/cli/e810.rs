@@ -7,6 +7,7 @@ const HOSTS: [&str; 2] = ["store1.txt", "store2.txt"];
 const DSCP_ENTRY: &str = "dscp-prio AF31:3\n";
 const PFC: &str = "prio-pfc 0:off 1:off 2:off 3:on";
 const CLASSES: &str = "prio-tc 0:0 1:1 2:2 3:3 4:4 5:5 6:6 7:7";
+const ONE_CLASS: &str = "prio-tc 0:0 1:0 2:0 3:0 4:0 5:0 6:0 7:0";
 const SHARES: &str = "0:30 1:0 2:0 3:70";
 const AGENT_ON: (&str, &str) = ("agent          : off", "agent          : on");
 
@@ -69,7 +70,7 @@ fn vlan_mode_cannot_reach_an_odd_priority_whatever_the_marking() {
 
 #[test]
 fn one_class_with_pfc_on_priority_0_protects_any_marking() {
-    let one_class = (CLASSES, "prio-tc 0:0 1:0 2:0 3:0 4:0 5:0 6:0 7:0");
+    let one_class = (CLASSES, ONE_CLASS);
     expect(&direct(&[(DSCP_ENTRY, ""), (PFC, "prio-pfc 0:on 1:off 2:off 3:off"), one_class]), "lossless", &[]);
 }
 
@@ -142,7 +143,9 @@ fn json_gives_what_text_does() {
 #[test]
 fn the_firmware_agent_is_turned_off_before_anything_is_set() {
     let site = direct(&[]);
-    site.replace(HOSTS[0], AGENT_ON.0, AGENT_ON.1).replace(HOSTS[0], "3:on", "3:off").replace(HOSTS[0], DSCP_ENTRY, "");
+    site.replace(HOSTS[0], AGENT_ON.0, AGENT_ON.1);
+    expect(&site, "unverified", &[]);
+    site.replace(HOSTS[0], "3:on", "3:off").replace(HOSTS[0], DSCP_ENTRY, "").replace(HOSTS[0], CLASSES, ONE_CLASS);
     expect(&site, "broken", &["pfc-off"]);
     assert_eq!(fixed_by(&site)[0], "ethtool --set-priv-flags ens4f0 fw-lldp-agent off");
 }
@@ -242,7 +245,7 @@ fn irdma_leaves_no_room_for_headers() {
 
 #[test]
 fn nccl_is_unmarked_without_its_own_class() {
-    expect(direct(&[]).write("job.env", "NCCL_IB_HCA=irdma0\n"), "unverified", &["marking-partial"; 2]);
+    expect(direct(&[]).write("job.env", "NCCL_IB_HCA=irdma0\n"), "unverified", &["marking-partial"]);
     expect(direct(&[]).write("job.env", "NCCL_IB_HCA=irdma0\nNCCL_IB_TC=106\n"), "lossless", &[]);
 }
 
@@ -255,6 +258,19 @@ fn congestion_control_matters_only_behind_a_switch() {
     let site = Scratch::fixture("pair");
     expect(site.write("gpu1.txt", host), "lossless", &["ecn-off"]);
     assert_eq!(fixed_by(&site)[1], "echo 1 > /sys/kernel/config/irdma/irdma0/roce_dcqcn_enable");
+}
+
+#[test]
+fn trace_follows_the_priority_that_vlan_mode_picks() {
+    let trace = direct(&[(DSCP_ENTRY, "")]).run(&["trace", "store1", "store2", "--format", "json"]).json();
+    assert_eq!(trace["directions"][0]["rows"][0]["values"]["pcp"]["value"], "2", "{trace}");
+}
+
+#[test]
+fn pfc_on_every_priority_is_a_note() {
+    let all = ("0:off 1:off 2:off 3:on 4:off 5:off 6:off 7:off", "0:on 1:on 2:on 3:on 4:on 5:on 6:on 7:on");
+    expect(&direct(&[all]), "lossless", &["lossless-class-shared"; 2]);
+    expect(&direct(&[("0:off", "0:on")]), "lossless", &[]);
 }
 
 #[test]

@@ -36,8 +36,9 @@ fn a_launch_from_a_login_node_covers_every_host() {
     let site = Scratch::fixture("pair");
     site.write("run.log", "me@login:~$ export NCCL_IB_GID_INDEX=9\n");
     expect(&site, "lossless", &[]);
-    expect(site.append("run.log", "me@login:~$ srun ./train\n"), "broken", &["gid-index-invalid"; 2]);
-    expect(site.replace_all("run.log", "@login", "@gpu1"), "broken", &["gid-index-invalid"]);
+    let nics = |site: &Scratch| site.check().of_rule("gid-index-invalid")[0]["ports"].as_array().unwrap().len();
+    assert_eq!(nics(site.append("run.log", "me@login:~$ srun ./train\n")), 2);
+    assert_eq!(nics(site.replace_all("run.log", "@login", "@gpu1")), 1);
 }
 
 #[test]
@@ -97,6 +98,12 @@ fn nccls_control_messages_may_have_a_priority_of_their_own() {
         let job = format!("$ NCCL_IB_TC=106 NCCL_IB_FIFO_TC={class} ./train\n");
         expect(&replacing(&["cat /sys/class/infiniband"], &job), verdict, rules);
     }
+}
+
+#[test]
+fn the_fix_for_ecn_is_read_back() {
+    let site = replacing(&[], "$ cat /sys/class/net/ens5np0/ecn/roce_rp/enable/3\n0\n");
+    assert_eq!(fixed_by(&site)[1], "echo 1 > /sys/class/net/ens5np0/ecn/roce_rp/enable/3");
 }
 
 #[test]

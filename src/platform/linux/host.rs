@@ -248,6 +248,7 @@ fn port(netdev: &Netdev, all: &[Netdev], jobs: &[Job], lists_every_netdev: bool,
         Some(Vendor::Broadcom) => broadcom::complete(state, &mut port, device),
         Some(Vendor::Nvidia) | None => {}
     }
+    device.notices.extend(nic::pauses_ordinary_traffic(&port));
     senders.size_by_benchmark(&mut port, device);
     device.notices.extend(senders.stray_control_class(&port));
     device.notices.extend(nic::too_many_priorities(port.name, state, &firmware, *pfc_command));

@@ -49,7 +49,8 @@ impl E810<'_> {
         };
         let gap = self.gap_in_classes(name);
         if gap.is_some() {
-            (port.classifier, port.pfc) = (Fact::Poisoned, Fact::Poisoned);
+            let spoilt = Class { pauses: Fact::Poisoned, stopped_by: Fact::Poisoned, ..Class::default() };
+            (port.classifier, port.classes) = (Fact::Poisoned, [spoilt; 8].into());
         }
         let Some(nic) = &mut port.nic else { return };
         nic.send_map = send_map.filter(|_| gap.is_none());
@@ -65,6 +66,14 @@ impl E810<'_> {
                     "whether an Intel NIC speaks RoCE v2 or iWARP is not shown, and Intel's own driver starts in iWARP"
                         .into(),
                 collect: "ibv_devinfo".into(),
+            });
+        }
+        if state.trust.is(Trust::Dscp) && state.firmware_dcbx.is(true) {
+            device.assumptions.push(Assumption {
+                topic: Topic::Classification,
+                message: "an E810 lists DSCP entries, but has no DSCP mode while its firmware's LLDP agent is on"
+                    .into(),
+                collect: "dcb app show dev IFACE  # after: ethtool --set-priv-flags IFACE fw-lldp-agent off".into(),
             });
         }
         device.notices.extend(gap.or_else(|| self.old_driver(port)));

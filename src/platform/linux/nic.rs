@@ -191,6 +191,20 @@ pub fn dcbx_conflict(port: Text, state: &State, firmware: &Firmware, commanded: 
     (!willing.is(0)).then(|| notice(message, running.says("runs DCBX")).citing(others))
 }
 
+/// A dedicated RoCE link may do this on purpose, so it is only a note.
+pub fn pauses_ordinary_traffic(port: &Port) -> Option<Notice> {
+    let (_, at) = port.paused_priorities().known().filter(|(paused, _)| *paused == PrioritySet::ALL)?;
+    let message = "PFC is on for all eight priorities, so ordinary traffic and congestion notifications are paused as RoCE is, and one slow receiver can stall them.";
+    let notice = Notice::new(
+        Rule::LosslessClassShared,
+        Scope::RocePort(port.name),
+        "every priority",
+        message,
+        at.says("PFC on priority 0-7"),
+    );
+    Some(notice.with_severity(Severity::Note))
+}
+
 /// Only a command can ask for more, since the NIC refuses it.
 pub fn too_many_priorities(
     port: Text,

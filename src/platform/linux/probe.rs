@@ -36,7 +36,7 @@ pub fn probe_commands(port: &Port, step: ProbeStep, probe: Probe) -> Vec<String>
             return [
                 "# An E810 cannot capture its own RoCE traffic, which bypasses the kernel.",
                 "# Mirror a switch port or put a tap in the cable, and capture on a host that has irdma unloaded:",
-                "#   tcpdump -i IFACE -s 128 -w roce.pcap udp port 4791",
+                "# `tcpdump -i IFACE -s 128 -w roce.pcap udp port 4791`. A ConnectX at the far end can capture too.",
             ]
             .map(str::to_owned)
             .into();

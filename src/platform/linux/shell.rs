@@ -173,6 +173,12 @@ mod tests {
     }
 
     #[test]
+    fn a_1_before_a_redirection_is_a_word() {
+        assert_eq!(split("echo 1 > /sys/x")[0].words, ["echo", "1"]);
+        assert_eq!(split("echo 0 1>/sys/x")[0].words, ["echo", "0"]);
+    }
+
+    #[test]
     fn options_take_values_in_every_form() {
         for arguments in [&["--pfc", "1"][..], &["--pfc=1"], &["-f1"], &["-f", "1"], &["--pf", "1"]] {
             assert_eq!(Options::parse(arguments, &[("pfc", 'f', true), ("prio", 'p', true)]).get("pfc"), Some("1"));
