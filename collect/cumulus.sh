@@ -4,7 +4,7 @@
 #   rocelint collect cumulus | ssh SWITCH sh > SWITCH.txt
 
 set -fu
-host=$(hostname)
+host=$(uname -n)
 
 # A command that fails gets a comment and no prompt.
 record() {

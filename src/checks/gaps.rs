@@ -71,7 +71,7 @@ impl Finder<'_> {
             self.gaps.push(gap(
                 Topic::Attachment,
                 "a lossless class is defined, but no port that uses it is shown".into(),
-                "show running-config".into(),
+                dialect(device.platform).collect_command(None, Topic::Classification).into(),
             ));
         }
     }

@@ -168,7 +168,16 @@ impl Checker<'_> {
         let priority = far
             .and_then(|far| far.class(far.lossless_class()?)?.pauses.get()?.first())
             .or(self.flow.fabric_of(id).and_then(|fabric| fabric.usual_priority(self.intent)));
-        let message = "PFC is off on this port, so it neither sends nor obeys pause frames, and RoCE is dropped whenever a buffer on the link fills.";
+        let deaf = port.obeyed_priorities().origin_if(PrioritySet::EMPTY).filter(|_| off.is_none() && port.uses_pfc());
+        let off = off.or(deaf.map(|at| at.says("obeys no pause")));
+        let message = match deaf {
+            Some(_) => {
+                "This port sends PFC pause frames but ignores those that it receives, so RoCE is dropped whenever the far end's buffer fills."
+            }
+            None => {
+                "PFC is off on this port, so it neither sends nor obeys pause frames, and RoCE is dropped whenever a buffer on the link fills."
+            }
+        };
         let remedy = if port.link_pause_line().is_some() {
             Remedy::ReplaceLinkPause(priority)
         } else {

@@ -151,6 +151,8 @@ impl Checker<'_> {
         let marking_class = if port.nic.is_some() { hop.crossing.packet?.class? } else { data_class };
         marking_port.queue(marking_class).filter(|queue| queue.marks() && marking_port.nic.is_none())?;
         let cnp = hop.crossing.next.cnp?;
+        let number =
+            |class| port.queue(class).filter(|queue| queue.scheduler.value().is_some()).map(|queue| queue.number);
         let trouble = |dscp: Dscp| {
             let classified = hop.stream.classify(
                 Packet { dscp, ..cnp },
@@ -160,7 +162,9 @@ impl Checker<'_> {
             let (class, entry) = classified.class().zip(classified.entry())?;
             match port.is_lossless(class) && port.uses_pfc() {
                 true => Some((entry, "a class that PFC pauses")),
-                false => (class == ClassId::ZERO && port.nic.is_none()).then_some((entry, "the default class")),
+                false if port.nic.is_some() => None,
+                false if class == ClassId::ZERO => Some((entry, "the default class")),
+                false => (number(class)? == number(ClassId::ZERO)?).then_some((entry, "the default class's queue")),
             }
         };
         let (entry, place) = trouble(cnp.dscp)?;

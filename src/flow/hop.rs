@@ -268,7 +268,8 @@ impl<'a> Step<'a> {
             return Ok(all.get().filter(|all| !all.is_empty()));
         };
         let entry = self.classified.and_then(Classified::entry);
-        if entry.is_some_and(|entry| entry.takes.tests_pcp()) && !self.from.is_some_and(Port::tags_priority) {
+        let is_by_tag = self.packet.pcp.is_some() && entry.is_some_and(|entry| entry.takes.tests_pcp());
+        if is_by_tag && !self.from.is_some_and(Port::tags_priority) {
             let may_be_untagged = |port: &Port| {
                 port.nic
                     .as_ref()

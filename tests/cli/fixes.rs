@@ -23,7 +23,7 @@ fn switch_fixes<'a>(report: &'a Value, finding: &'a Value) -> Vec<&'a Value> {
 }
 
 /// Types each finding's fix, and gives the rules of those that had one.
-fn replay(scratch: &Scratch) -> Vec<String> {
+pub fn replay(scratch: &Scratch) -> Vec<String> {
     let before = scratch.check();
     let changes = Scratch::empty();
     let mut replayed = Vec::new();

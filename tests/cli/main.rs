@@ -5,6 +5,8 @@ mod bad_input;
 mod broadcom;
 mod cabling;
 mod collect;
+mod cumulus;
+mod cumulus_input;
 mod diff;
 mod docs;
 mod e810;

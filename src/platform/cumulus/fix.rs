@@ -82,11 +82,15 @@ fn replace_link_pause(device: &Device, port: &Port, priority: Option<Priority>) 
     Some(commands)
 }
 
+fn trust_dscp(classifier: &Classifier) -> Option<String> {
+    Some(format!("nv set qos mapping {} trust both", safe(classifier.name)?))
+}
+
 fn map_dscps(port: &Port, dscps: DscpSet, class: ClassId) -> Option<Vec<String>> {
     let classifier = port.classifier()?;
     let profile = safe(classifier.name)?;
     let trusts_dscp = classifier.entries.iter().any(|entry| !entry.takes.tests_pcp());
-    let trust = (!trusts_dscp).then(|| format!("nv set qos mapping {profile} trust both"));
+    let trust = trust_dscp(classifier).filter(|_| !trusts_dscp);
     Some(
         trust
             .into_iter()
@@ -98,22 +102,28 @@ fn map_dscps(port: &Port, dscps: DscpSet, class: ClassId) -> Option<Vec<String>>
 /// A switch priority can pause only its own number, so the traffic moves to the one that is wanted.
 fn move_class(port: &Port, class: ClassId, priority: Priority) -> Option<Vec<String>> {
     let (wanted, classifier) = (ClassId::from(priority), port.classifier()?);
+    let entries = || classifier.entries.iter().filter(|entry| entry.class.is(class));
     let mut commands = Vec::new();
     if let Some(profile) = safe(pfc_profile(port)?.into()).filter(|_| class != wanted && port.is_lossless(class)) {
         commands.push(format!("nv unset qos pfc {profile} switch-priority {class}"));
     }
     commands.extend(enable_pfc(port, priority)?);
+    // Where the macro or a default picked the class, the lossless macro's own map takes over.
+    let is_preset = |at: Origin| !at.is_written() || port.pfc.origin() == Some(at);
+    let is_mapped_by_macro = commands.iter().any(|command| command == LOSSLESS) && priority.get() == ROCE_PRIORITY;
+    if is_mapped_by_macro && entries().all(|entry| is_preset(entry.at)) && is_preset(classifier.at) {
+        return Some(commands);
+    }
     if class == ClassId::ZERO {
-        // Nothing told RoCE from other traffic. The macro's own map does, for the usual marking.
-        let trust = classifier.at.is_written().then_some(safe(classifier.name)?);
-        commands.extend(trust.map(|profile| format!("nv set qos mapping {profile} trust both")));
-        return (priority.get() == ROCE_PRIORITY && classifier.entries.iter().all(|entry| entry.takes.tests_pcp()))
-            .then_some(commands);
+        // Nothing tells RoCE from other traffic, so only its usual DSCP can be provided for.
+        let is_by_pcp = entries().all(|entry| entry.takes.tests_pcp()) && priority.get() == ROCE_PRIORITY;
+        commands.push(trust_dscp(classifier)?);
+        return is_by_pcp.then_some(commands);
     }
     if class != wanted {
-        let entries = || classifier.entries.iter().filter(|entry| entry.class.is(class) && !entry.takes.tests_pcp());
+        let by_dscp = entries().filter(|entry| !entry.takes.tests_pcp());
         // Where a line picks out single values, those are RoCE's.
-        let dscps = entries().map(|entry| entry.takes.dscps).min_by_key(|dscps| dscps.iter().count())?;
+        let dscps = by_dscp.map(|entry| entry.takes.dscps).min_by_key(|dscps| dscps.iter().count())?;
         commands.extend(map_dscps(port, dscps, wanted)?);
         let (old, new) = (port.queue(class)?, port.queue(wanted)?);
         if old.number != new.number && old.number != 0 && old.marks() {

@@ -45,7 +45,11 @@ impl<'c> Qos<'c> {
     pub fn new(root: Place<'c>) -> Self {
         let mut place = root.child("qos");
         // NVUE can be told to leave the QoS files alone, and then its defaults say nothing.
-        if root.get("system config apply ignore").entries().any(|(file, _)| file.contains("qos_features")) {
+        let is_ignored =
+            root.get("system config apply ignore").entries().any(|(file, _)| file.contains("qos_features"));
+        // A Spectrum-X profile writes the QoS lines once it is activated.
+        let is_pending = root.get("system do-spx").line().is_some() && place.line().is_none();
+        if is_ignored || is_pending {
             place.absence = Fact::Unknown;
         }
         let is_complete = place.absence.origin().is_some();

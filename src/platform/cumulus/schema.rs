@@ -63,7 +63,7 @@ pub const ROOT: Shape = Open(&[
     ("nve", Open(&[("vxlan", VXLAN)])),
     ("vrf", Each(Key::Name, &Open(&[("evpn", Open(&[ENABLE, ("vni", Skipped)]))]))),
     ("acl", Each(Key::Name, &Open(&[("rule", Each(Key::Name, &ACL_RULE))]))),
-    ("system", Open(&[("hostname", WORD), ("config", Open(&[("apply", APPLY)]))])),
+    ("system", Open(&[("hostname", WORD), ("do-spx", Skipped), ("config", Open(&[("apply", APPLY)]))])),
 ]);
 
 /// The top-level objects that tell NVUE's YAML from other YAML.
