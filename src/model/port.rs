@@ -97,8 +97,6 @@ pub struct Port {
     /// Searched for a neighbour's name. It may hold secrets and is never shown.
     pub description: Option<(Text, Origin)>,
     pub mode: Fact<Mode>,
-    /// The bridge that its VLANs belong to, where a switch can have several.
-    pub bridge: Option<Text>,
     pub vlan_overrides: Vec<VlanOverride>,
     /// Routed traffic from here crosses the fabric inside VXLAN.
     pub routes_into_overlay: bool,

@@ -8,7 +8,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess,
 use crate::error::Error;
 use crate::model::Text;
 
-const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 
 /// A member of an object, an item of an array, or the whole value.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -55,6 +55,11 @@ fn each_fault_is_one_finding_on_its_line_with_a_fix_that_works() {
         ("class-not-lossless", "qos pfc OFF", "qos pfc OFF tx disable rx disable; interface swp31 qos pfc profile OFF"),
         ("class-not-lossless", "switch-priority 3", BY_HAND),
         ("class-not-lossless", "value 8", &format!("{TUNNEL}; nve vxlan encapsulation dscp action set value 8")),
+        (
+            "class-not-lossless",
+            "dscp 10",
+            "qos remark default-global rewrite l3; qos remark default-global switch-priority 3 dscp 10",
+        ),
         ("pfc-off", "rx disable", "qos pfc default-global rx disable"),
         ("pfc-priority-mismatch", "pfc default-global", &format!("{PRIORITY_2}; {QUEUE_3}")),
         ("trust-mismatch", "trust l2", "qos mapping default-global trust l2"),
@@ -160,14 +165,6 @@ fn a_moved_priority_needs_its_queue_moved_too() {
     };
     assert_eq!(alone(PRIORITY_2).rules(), ["lossless-class-shared"]);
     assert!(alone(&format!("{PRIORITY_2}; {QUEUE_3}")).rules().is_empty());
-}
-
-#[test]
-fn a_harmful_remark_is_its_own_culprit() {
-    let scratch = with("qos remark default-global rewrite l3; qos remark default-global switch-priority 3 dscp 10");
-    let report = scratch.check();
-    assert_eq!(report.rules(), ["class-not-lossless"], "{report}");
-    assert!(culprit(&scratch, &report.findings()[0]).ends_with("dscp 10"));
 }
 
 #[test]

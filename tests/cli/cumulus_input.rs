@@ -60,8 +60,8 @@ const AS_YAML: &str = "\
           me@here:~$ or anywhere
 ";
 
-const ROCE_STATUS: &str = "
-                    operational  applied
+const ROCE_STATUS: &str = "\
+operational  applied
 ------------------  -----------  --------
 state                            enabled
 mode                lossless     lossless
@@ -260,7 +260,7 @@ fn bad_yaml_is_refused_with_its_position() {
         ("      hostname: 'a\n", "tor.yaml:3:", "cannot be read"),
         (&indented, "tor.yaml:64:", "limit of 64"),
         (&format!("      a: {}\n", "[".repeat(5000)), "tor.yaml:3:", "limit of 64"),
-        (&bomb, "tor.yaml:9:", "aliases"),
+        (&bomb, "tor.yaml:8:", "aliases"),
         ("      a: &a [*a]\n", "tor.yaml:3:", "alias"),
         ("    interface:\n      swp1-99999999: {}\n", "tor.yaml:4:", "65,536"),
     ] {

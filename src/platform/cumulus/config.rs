@@ -7,6 +7,7 @@ use super::statement::{End, Statement, Step, Verb};
 use crate::error::{Error, Result};
 use crate::model::{Fact, MAX_PORTS, Origin, VlanSet};
 
+pub const TOO_MANY_PORTS: &str = "more than the limit of 65,536 ports on one device";
 /// Ranges within ranges multiply, so the nodes that one switch's statements visit are counted.
 const MOST_VISITS: usize = 32 * MAX_PORTS;
 
@@ -48,7 +49,7 @@ impl Config {
         self.root.apply(&statement.path, statement);
         let interfaces = self.root.children.get("interface").map_or(0, |node| node.children.len());
         if statement.end == End::TooMany || interfaces > MAX_PORTS {
-            return refuse("more than the limit of 65,536 ports on one device");
+            return refuse(TOO_MANY_PORTS);
         }
         Ok(())
     }

@@ -2,12 +2,28 @@
 
 use rustc_hash::FxHashMap;
 
-use super::pause::{BY_MACRO, MACRO_OFF};
 use super::preset::ROCE_PRIORITY;
 use super::profiles::GLOBAL;
 use crate::model::*;
 
 pub const LOSSLESS: &str = "nv set qos roce mode lossless";
+
+/// What a fix has to name and the model does not hold.
+#[derive(Debug, Default)]
+pub struct Wording {
+    pub ports: FxHashMap<Text, PortWording>,
+    /// No line sets up the global PFC profile, so the macro decides.
+    pub pfc_is_by_macro: bool,
+    /// A line turns the macro off, in one release's spelling or another's.
+    pub macro_is_off: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PortWording {
+    pub bridge: Option<Text>,
+    pub remark_profile: Text,
+    pub names_link_pause: bool,
+}
 
 /// `None` where there is no single right fix, or a name is not safe to paste.
 pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
@@ -15,15 +31,18 @@ pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option
     if let Remedy::SetGatewayMtu { gateway, mtu } = remedy {
         return Some(vec![set_mtu(*gateway, mtu)?]);
     }
-    let port = port?;
+    let (port, wording) = (port?, device.own_record::<Wording>()?);
+    let own = wording.ports.get(&port.name)?;
     match remedy {
         Remedy::SetMtu(mtu) => {
             let names = [port.configured_as()].into_iter().chain(port.subinterface.map(|sub| sub.name));
             names.map(|name| set_mtu(name, mtu)).collect()
         }
-        Remedy::EnablePfc(priority) => enable_pfc(port, port.paused_priorities().get()?.first().or(*priority)?),
-        Remedy::ReplaceLinkPause(priority) => replace_link_pause(device, port, *priority),
-        Remedy::PausePriority { class, priority } => move_class(port, *class, *priority),
+        Remedy::EnablePfc(priority) => {
+            enable_pfc(wording, port, port.paused_priorities().get()?.first().or(*priority)?)
+        }
+        Remedy::ReplaceLinkPause(priority) => replace_link_pause(device, wording, port, *priority),
+        Remedy::PausePriority { class, priority } => move_class(wording, port, *class, *priority),
         Remedy::MapDscp { dscp, class } => map_dscps(port, DscpSet::of(*dscp), *class),
         Remedy::MoveEntry { entry, class } => {
             let field = if entry.as_str() == "port-default-sp" { "" } else { " switch-priority" };
@@ -37,7 +56,8 @@ pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option
         Remedy::EnableWatchdog => {
             Some(vec![format!("nv set interface {} qos pfc-watchdog state enable", safe(port.name)?)])
         }
-        Remedy::AllowVlan(vlan) => allow_vlan(port, *vlan),
+        Remedy::AllowVlan(vlan) => allow_vlan(port, safe(own.bridge?)?, *vlan),
+        Remedy::RemoveRewrite { entry } => stop_rewriting(port, safe(own.remark_profile)?, *entry),
         _ => None,
     }
 }
@@ -50,10 +70,10 @@ fn pfc_profile(port: &Port) -> Option<&'static str> {
     Some(port.class(ClassId::ZERO)?.handle.policy.as_str())
 }
 
-fn enable_pfc(port: &Port, priority: Priority) -> Option<Vec<String>> {
+fn enable_pfc(wording: &Wording, port: &Port, priority: Priority) -> Option<Vec<String>> {
     let profile = pfc_profile(port)?;
-    if let BY_MACRO | MACRO_OFF = profile {
-        let reset = (profile == MACRO_OFF).then(|| "nv unset qos roce".to_owned());
+    if profile == GLOBAL && wording.pfc_is_by_macro {
+        let reset = wording.macro_is_off.then(|| "nv unset qos roce".to_owned());
         let is_on = port.pfc.is(Pfc::On);
         let moved =
             (priority.get() != ROCE_PRIORITY).then(|| format!("nv set qos pfc {GLOBAL} switch-priority {priority}"));
@@ -67,9 +87,14 @@ fn enable_pfc(port: &Port, priority: Priority) -> Option<Vec<String>> {
     Some(settings.iter().map(|setting| format!("nv set qos pfc {profile} {setting}")).collect())
 }
 
-fn replace_link_pause(device: &Device, port: &Port, priority: Option<Priority>) -> Option<Vec<String>> {
+fn replace_link_pause(
+    device: &Device,
+    wording: &Wording,
+    port: &Port,
+    priority: Option<Priority>,
+) -> Option<Vec<String>> {
     let mut commands = Vec::new();
-    if port.link_pause.origin()?.is_written() {
+    if wording.ports.get(&port.name)?.names_link_pause {
         for name in [port.name].into_iter().chain(port.bundle.map(|bond| bond.name)) {
             commands.push(format!("nv unset interface {} qos link-pause", safe(name)?));
         }
@@ -77,7 +102,7 @@ fn replace_link_pause(device: &Device, port: &Port, priority: Option<Priority>) 
         commands.push(format!("nv unset qos link-pause {GLOBAL}"));
     }
     if !device.ports.iter().any(|other| other.pfc.is(Pfc::On) && pfc_profile(other) == pfc_profile(port)) {
-        commands.extend(enable_pfc(port, priority?)?);
+        commands.extend(enable_pfc(wording, port, priority?)?);
     }
     Some(commands)
 }
@@ -100,14 +125,15 @@ fn map_dscps(port: &Port, dscps: DscpSet, class: ClassId) -> Option<Vec<String>>
 }
 
 /// A switch priority can pause only its own number, so the traffic moves to the one that is wanted.
-fn move_class(port: &Port, class: ClassId, priority: Priority) -> Option<Vec<String>> {
+fn move_class(wording: &Wording, port: &Port, class: ClassId, priority: Priority) -> Option<Vec<String>> {
     let (wanted, classifier) = (ClassId::from(priority), port.classifier()?);
     let entries = || classifier.entries.iter().filter(|entry| entry.class.is(class));
     let mut commands = Vec::new();
-    if let Some(profile) = safe(pfc_profile(port)?.into()).filter(|_| class != wanted && port.is_lossless(class)) {
+    let profile = safe(pfc_profile(port)?.into())?;
+    if class != wanted && port.is_lossless(class) && !(profile.as_str() == GLOBAL && wording.pfc_is_by_macro) {
         commands.push(format!("nv unset qos pfc {profile} switch-priority {class}"));
     }
-    commands.extend(enable_pfc(port, priority)?);
+    commands.extend(enable_pfc(wording, port, priority)?);
     // Where the macro or a default picked the class, the lossless macro's own map takes over.
     let is_preset = |at: Origin| !at.is_written() || port.pfc.origin() == Some(at);
     let is_mapped_by_macro = commands.iter().any(|command| command == LOSSLESS) && priority.get() == ROCE_PRIORITY;
@@ -133,9 +159,17 @@ fn move_class(port: &Port, class: ClassId, priority: Priority) -> Option<Vec<Str
     Some(commands)
 }
 
+/// Rewriting is on for all priorities or none, so it is turned off only where it serves no other.
+fn stop_rewriting(port: &Port, profile: Text, entry: Text) -> Option<Vec<String>> {
+    let entries = &port.classifier()?.entries;
+    let class = entries.iter().find(|found| found.name == entry)?.class.get()?;
+    let serves_no_other = entries.iter().all(|other| other.effects.is_none() || other.class.is(class));
+    serves_no_other.then(|| vec![format!("nv unset qos remark {profile} rewrite")])
+}
+
 /// A port that lists no VLANs of its own carries all of its bridge's.
-fn allow_vlan(port: &Port, vlan: VlanId) -> Option<Vec<String>> {
-    let (Mode::Trunk { .. }, bridge) = (port.mode.value()?, safe(port.bridge?)?) else { return None };
+fn allow_vlan(port: &Port, bridge: Text, vlan: VlanId) -> Option<Vec<String>> {
+    let Mode::Trunk { .. } = port.mode.value()? else { return None };
     let own = format!("nv set interface {} bridge domain {bridge} vlan {vlan}", safe(port.configured_as())?);
     let lists_its_own = port.mode.origin()?.is_written();
     Some(

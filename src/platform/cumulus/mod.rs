@@ -108,7 +108,7 @@ fn build(device: &mut Device, scripts: &[&Script], typed: &[&Script], declared_c
 
     let root = config.root(device.complete.then_some(device.at));
     let qos = Qos::new(root);
-    ports::resolve(root, qos, device);
+    ports::resolve(root, qos, device)?;
     device.vtep = overlay::vtep(root);
     device.pairing = pairing(root);
     overlay::check_outer_dscp(root, device);

@@ -8,11 +8,6 @@ use super::profiles::{Binding, Qos, priority};
 use super::queues::queue_of;
 use crate::model::*;
 
-/// In a class's handle, for a profile's name: no line lists priorities, so the macro decides.
-pub const BY_MACRO: &str = "qos roce";
-/// Likewise, where a line turns the macro off.
-pub const MACRO_OFF: &str = "qos roce off";
-
 #[derive(Clone, Debug)]
 pub struct Pausing {
     pub pfc: Fact<Pfc>,
@@ -47,18 +42,12 @@ pub fn pausing(qos: &Qos<'_>, binding: Binding, displaced: Option<Origin>) -> Pa
             (false, _) => Fact::Known(Pfc::On, sent_at),
         })
     });
-    let is_by_macro = profile.is_global && profile.place.line().is_none();
-    let policy = match qos.place.get("roce enable").word() {
-        Some(("off", _)) if is_by_macro => MACRO_OFF.into(),
-        _ if is_by_macro => BY_MACRO.into(),
-        _ => profile.name,
-    };
     let queues: Vec<Option<u8>> = Priority::all().map(|priority| queue_of(qos, priority).get()).collect();
     let class = |own: Priority| {
         let queue = queues[own.index()];
         let stops = |paused: &Priority| *paused == own || queue.is_some() && queues[paused.index()] == queue;
         Class {
-            handle: Handle { policy, entry: text!("switch-priority {own}") },
+            handle: Handle { policy: profile.name, entry: text!("switch-priority {own}") },
             pauses: sent.map(|sent| sent & PrioritySet::of(own)),
             stopped_by: obeyed.map(|obeyed| obeyed.iter().filter(stops).collect()),
             mtu: None,
@@ -67,12 +56,12 @@ pub fn pausing(qos: &Qos<'_>, binding: Binding, displaced: Option<Origin>) -> Pa
     Pausing { pfc, classes: Priority::all().map(class).collect() }
 }
 
-/// `bound` is the port's line that names the profile. Without one, the value is cited as the port's default.
+/// `bound` is the port's line that names the profile.
 pub fn link_pause(qos: &Qos<'_>, binding: Binding, bound: Option<Origin>) -> Fact<LinkPause> {
     let profile = qos.profile("link-pause", binding).place;
     let Some(defined) = profile.line() else { return profile.absence.map(|()| LinkPause::Off) };
     profile.child("rx").is_on(true).and_then(|receives, _| {
-        let at = bound.unwrap_or(defined.by_default());
+        let at = bound.unwrap_or(defined);
         profile.child("tx").is_on(true).and_then(|sends, _| Fact::Known(LinkPause::new(receives, sends), at))
     })
 }

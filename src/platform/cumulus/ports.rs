@@ -5,12 +5,17 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classify::{self, Classification};
-use super::config::Place;
+use super::config::{Place, TOO_MANY_PORTS};
+use super::fix::{PortWording, Wording};
 use super::pause::{self, Pausing};
 use super::profiles::{Binding, Qos};
 use super::script::is_port;
 use super::{interfaces, overlay, queues};
+use crate::error::{Error, Result};
 use crate::model::*;
+
+/// Beyond this many remark profiles in use, their tables are not compared.
+const MOST_REMARK_PROFILES: usize = 64;
 
 type Named<'c> = (&'static str, Place<'c>);
 
@@ -27,9 +32,10 @@ struct Resolver<'c> {
     bridge_vlans: FxHashMap<&'static str, Fact<VlanSet>>,
     /// Some lossless class is remarked to a value that is not known.
     remarks_blindly: bool,
+    wording: Wording,
 }
 
-pub fn resolve<'c>(root: Place<'c>, qos: Qos<'c>, device: &mut Device) {
+pub fn resolve<'c>(root: Place<'c>, qos: Qos<'c>, device: &mut Device) -> Result<()> {
     let mut resolver = Resolver {
         root,
         qos,
@@ -41,12 +47,22 @@ pub fn resolve<'c>(root: Place<'c>, qos: Qos<'c>, device: &mut Device) {
         queues: FxHashMap::default(),
         bridge_vlans: FxHashMap::default(),
         remarks_blindly: false,
+        wording: Wording {
+            pfc_is_by_macro: qos.profile("pfc", Binding::Global).place.line().is_none(),
+            macro_is_off: matches!(qos.place.get("roce enable").word(), Some(("off", _))),
+            ..Wording::default()
+        },
     };
     let ports = resolver.sort_interfaces(device);
+    resolver.check_size(&ports, device.at)?;
     let remark = |port: &Named<'c>| qos.binding("remark", &resolver.holders(*port)).0;
     let mut seen = FxHashSet::default();
     resolver.remark_profiles = ports.iter().map(remark).filter(|binding| seen.insert(*binding)).collect();
+    if resolver.remark_profiles.len() > MOST_REMARK_PROFILES {
+        resolver.remark_profiles = vec![Binding::Unknown];
+    }
     device.ports = ports.into_iter().map(|port| resolver.port(port)).collect();
+    device.own_record = Some(Arc::new(resolver.wording));
     let classifiers = resolver.classifications.into_values().filter_map(|found| found.classifier.value()?.clone());
     device.classifiers = classifiers.collect();
     device.classifiers.sort_by_key(|classifier| classifier.name);
@@ -55,6 +71,7 @@ pub fn resolve<'c>(root: Place<'c>, qos: Qos<'c>, device: &mut Device) {
         let collect = "nv show qos remark".into();
         device.assumptions.push(Assumption { topic: Topic::Marking, message: message.into(), collect });
     }
+    Ok(())
 }
 
 impl<'c> Resolver<'c> {
@@ -86,7 +103,23 @@ impl<'c> Resolver<'c> {
                 device.other_addresses.extend(addresses());
             }
         }
+        ports.sort_by_key(|(name, _)| *name);
+        ports.dedup_by_key(|(name, _)| *name);
         ports
+    }
+
+    /// Each member of a bond gets a copy of its subinterfaces and addresses, so those count as ports too.
+    fn check_size(&self, ports: &[Named<'c>], at: Origin) -> Result<()> {
+        let mut room = MAX_PORTS;
+        for (name, _) in ports {
+            let copies = self.bonds.get(name).map_or(0, |(bond, place)| {
+                let subinterfaces = self.subinterfaces.get(bond).into_iter().flatten().map(|((_, sub), _)| *sub);
+                let holders = subinterfaces.chain([*place]);
+                holders.map(|holder| interfaces::addresses(holder).len().max(1)).sum::<usize>() - 1
+            });
+            room = room.checked_sub(1 + copies).ok_or_else(|| Error::on_line(at.path, at.line, TOO_MANY_PORTS))?;
+        }
+        Ok(())
     }
 
     /// A port, and its bond if it has one.
@@ -113,14 +146,20 @@ impl<'c> Resolver<'c> {
             addresses: interfaces::addresses(logical),
             description: own.child("description").word().map(|(text, at)| (text.into(), at)),
             mode: interfaces::mode(root, logical, vlans_of),
-            bridge: logical.get("bridge domain").entries().next().map(|(name, _)| name.into()),
             routes_into_overlay: overlay::routes_into_overlay(root, logical),
             mtu: bond.map_or_else(|| interfaces::own_mtu(own), |(_, bond)| interfaces::member_mtu(own, bond)),
             watchdog: watchdog.map(|is_on| if is_on { Watchdog::On } else { Watchdog::Off }),
             ..Port::default()
         };
-        self.add_qos(&mut port, &self.holders((name, own)));
-        if port.bridge.is_none() {
+        let holders = self.holders((name, own));
+        self.add_qos(&mut port, &holders);
+        let wording = PortWording {
+            bridge: logical.get("bridge domain").entries().next().map(|(name, _)| name.into()),
+            remark_profile: self.qos.profile("remark", self.qos.binding("remark", &holders).0).name,
+            names_link_pause: self.qos.binding("link-pause", &holders).1.is_some(),
+        };
+        self.wording.ports.insert(port.name, wording);
+        if wording.bridge.is_none() {
             self.add_subinterfaces(&mut port, logical_name);
         }
         port

@@ -25,7 +25,7 @@ pub fn may_be_cumulus(text: &str) -> bool {
     let head = bytes.get(..4096).unwrap_or(bytes);
     memmem::find(bytes, b"swp").is_some()
         || memmem::find_iter(bytes, b"nv ").any(|start| matches!(bytes.get(start + 3), Some(b's' | b'u' | b'c')))
-        || [&b"set:"[..], b"nvue", b"pfc-priority"].iter().any(|mark| memmem::find(head, mark).is_some())
+        || [&b"set:"[..], b"nvue", b":mgmt:", b"pfc-priority"].iter().any(|mark| memmem::find(head, mark).is_some())
 }
 
 /// What the lines after a prompt are.

@@ -118,7 +118,7 @@ impl<'w> Walker<'w> {
             Origin::new(self.path, lines[key], shown)
         };
         let at = match reading.end {
-            End::Unread | End::Refused(_) if understood < keys => {
+            End::Unread | End::Refused(_) | End::TooMany if understood < keys => {
                 let above: Vec<String> = words.iter().take(understood).map(|word| shorten(word)).collect();
                 Origin::new(self.path, lines[understood], text!("{}: …", above.join(": ")))
             }

@@ -9,6 +9,7 @@ use super::statement::{End, Reading, Statement, Verb};
 use super::table::{self, Row, Table};
 use crate::input::Line;
 use crate::model::{Neighbour, Origin, Text, text};
+use crate::platform::lldpd;
 
 /// Packets that a port dropped from RoCE's buffer.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +46,7 @@ impl Status {
     /// Whether the lines, which `command` printed if that is known, held anything.
     pub fn read(&mut self, lines: &[Line<'_>], command: Option<&Call>, path: Text, ranges: &mut Ranges) -> bool {
         let before = self.settings.len() + self.discards.len();
-        let mut neighbours = crate::platform::lldpd::from_report(lines, path, super::script::is_port);
+        let mut neighbours = lldpd::from_report(lines, path, is_port);
         let named = command.filter(|call| call.is(&["show", "interface"])).map(|call| call.word(2).unwrap_or_default());
         let mut reader = Reader { status: self, ranges, path, port: named.filter(|name| is_port(name)) };
         for table in table::tables(lines) {
@@ -115,7 +116,8 @@ impl Reader<'_> {
 
     /// The first table of `nv show qos roce` and of a port's `qos roce status`, and its `qos roce counters`.
     fn roce(&mut self, table: &Table, is_asked: bool) {
-        let columns = [table.column("operational"), table.column("applied")];
+        // The heading starts with blanks, which a paste tends to lose.
+        let columns = [Some(1), Some(2).filter(|second| table.column("description") != Some(*second))];
         if !is_asked && table.rows.iter().all(|row| row.cell(Some(0)) != Some("pfc-priority")) {
             return;
         }

@@ -129,9 +129,14 @@ fn shared_queue(qos: &Qos<'_>, priority: Priority, paused: Origin) -> Option<Not
         "Switch priority {priority} shares queue {queue} with unmarked traffic, so every pause for RoCE stops that traffic too, and RoCE waits behind it."
     );
     let fix = (queue != ROCE_PRIORITY).then(|| Remedy::Commands([fix::map_queue(priority, ROCE_PRIORITY)].into()));
-    let culprit = paused.says(text!("PFC on switch priority {priority}"));
-    let notice = Notice::new(Rule::LosslessClassShared, Scope::Class(priority.into()), "queue", message, culprit);
-    Some(notice.citing([at.says(text!("puts it in queue {queue}"))]).fixed_by(fix))
+    let mut lines =
+        [paused.says(text!("PFC on switch priority {priority}")), at.says(text!("puts it in queue {queue}"))];
+    // The culprit is the line that departs from the macro.
+    if Some(at) != qos.preset.origin() {
+        lines.reverse();
+    }
+    let notice = Notice::new(Rule::LosslessClassShared, Scope::Class(priority.into()), "queue", message, lines[0]);
+    Some(notice.citing([lines[1]]).fixed_by(fix))
 }
 
 /// ACLs are not evaluated.

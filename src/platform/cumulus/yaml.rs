@@ -5,9 +5,8 @@ use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 
 use crate::error::{Error, Result};
 use crate::model::Text;
-use crate::platform::tree::Node;
+use crate::platform::tree::{MAX_DEPTH, Node};
 
-const MAX_DEPTH: usize = 64;
 /// The most that anchors and aliases may copy, counting each node and each 64 bytes of text as one.
 const MOST_COPIED: usize = 250_000;
 
