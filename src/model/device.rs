@@ -78,6 +78,13 @@ pub struct Neighbour {
     pub at: Origin,
 }
 
+impl Neighbour {
+    /// Whether the description that a neighbour gives of its system is a switch's.
+    pub fn describes_a_switch(system: &str) -> bool {
+        ["NX-OS", "Arista", "Cumulus", "SONiC", "Juniper", "N9K"].iter().any(|name| system.contains(name))
+    }
+}
+
 /// Something taken for granted in reading a device, which keeps its fabric unverified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Assumption {

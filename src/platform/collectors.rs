@@ -9,6 +9,7 @@ pub struct Collector {
 
 pub const COLLECTORS: &[Collector] = &[
     Collector { platform: "cumulus", summary: "A POSIX shell script", text: include_str!("../../collect/cumulus.sh") },
+    Collector { platform: "eos", summary: "A list of show commands", text: include_str!("../../collect/eos.txt") },
     Collector { platform: "linux", summary: "A POSIX shell script", text: include_str!("../../collect/linux.sh") },
     Collector { platform: "windows", summary: "A PowerShell script", text: include_str!("../../collect/windows.ps1") },
     Collector { platform: "nxos", summary: "A list of show commands", text: include_str!("../../collect/nxos.txt") },

@@ -42,7 +42,7 @@ const CLAIMANTS: &[Claimant] = &[
     super::sonic::claim,
     super::cumulus::claim,
     super::windows::claim,
-    // EOS
+    super::eos::claim,
 ];
 
 pub fn read(document: &Document<'_>, declared: Declared<'_>) -> Result<Contents> {

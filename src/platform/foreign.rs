@@ -20,25 +20,6 @@ const MARKERS: &[(&str, &[&str])] = &[
         ],
     ),
     (
-        "Arista EOS",
-        &[
-            "! device: ",
-            "!RANCID-CONTENT-TYPE: arista",
-            "service routing protocols model",
-            "qos profile ",
-            "priority-flow-control on",
-            "priority-flow-control priority ",
-            "interface Management1",
-            "transceiver qsfp default-mode",
-            "no aaa root",
-            "vrf instance ",
-            "service-profile ",
-            "qos map ",
-            "tx-queue ",
-            "uc-tx-queue ",
-        ],
-    ),
-    (
         "Junos",
         &[
             "set interfaces ",
@@ -102,22 +83,44 @@ const MARKERS: &[(&str, &[&str])] = &[
     ),
     ("Aruba CX", &["!Version ArubaOS-CX", "!Version AOS-CX"]),
     ("Huawei or H3C", &["sysname "]),
+    (LOOK_ALIKE, &["priority-flow-control priority ", "qos map ", "tx-queue "]),
 ];
 
-/// Markers that someone used to another vendor may type into an NX-OS config.
-const SLIPS: [&str; 7] = [
-    "priority-flow-control ",
-    "service-policy ",
-    "qos map ",
-    "dcbx enable",
-    "ets mode on",
-    "trust-map ",
-    "service-profile ",
-];
+/// For lines that EOS has too, in a file that EOS did not claim.
+const LOOK_ALIKE: &str = "Dell OS10 or similar";
+
+/// Markers that someone used to another vendor may type into an NX-OS or EOS config.
+const SLIPS: [&str; 7] =
+    ["priority-flow-control ", "qos map ", "tx-queue ", "service-policy ", "dcbx enable", "ets mode on", "trust-map "];
 
 fn is_only_nxos(line: &str) -> bool {
     let starts = ["boot nxos ", "feature lldp", "class type network-qos c-8q-", "class type queuing c-out-"];
     starts.iter().any(|start| line.starts_with(start)) || line.starts_with("version ") && line.contains('(')
+}
+
+fn platform_of(text: &str) -> Option<&'static str> {
+    static MATCHER: std::sync::LazyLock<Vec<Vec<(&str, &str)>>> = std::sync::LazyLock::new(|| {
+        let markers =
+            || MARKERS.iter().flat_map(|(platform, starts)| starts.iter().map(move |start| (*platform, *start)));
+        (0..=u8::MAX).map(|slot| markers().filter(|(_, start)| slot_of(start) == Some(slot)).collect()).collect()
+    });
+    let marked = MATCHER[usize::from(slot_of(text)?)]
+        .iter()
+        .find(|(_, start)| text.starts_with(start))
+        .map(|(platform, _)| *platform);
+    // The Nexus 7000 picks queues by CoS, so the qos-group model does not fit it.
+    marked.or((text.starts_with("version ") && text.contains(")D1(")
+        || text.starts_with("boot system") && (text.contains("/n7") || text.contains(":n7")))
+    .then_some("Cisco Nexus 7000"))
+}
+
+/// Whether a line is one that only an unsupported platform writes.
+pub fn is_marker(text: &str) -> bool {
+    platform_of(text).is_some_and(|platform| platform != LOOK_ALIKE)
+}
+
+pub fn is_slip(text: &str) -> bool {
+    SLIPS.iter().any(|start| text.starts_with(start))
 }
 
 /// The platform, and the device's name where the config gives it.
@@ -125,27 +128,13 @@ pub fn detect(
     document: &Document<'_>,
     skipped: &[std::ops::RangeInclusive<u32>],
 ) -> Option<(&'static str, Option<Text>)> {
-    static MATCHER: std::sync::LazyLock<Vec<Vec<(&str, &str)>>> = std::sync::LazyLock::new(|| {
-        let markers =
-            || MARKERS.iter().flat_map(|(platform, starts)| starts.iter().map(move |start| (*platform, *start)));
-        (0..=u8::MAX).map(|slot| markers().filter(|(_, start)| slot_of(start) == Some(slot)).collect()).collect()
-    });
-    let platform_of = |text: &str| {
-        let marked = MATCHER[usize::from(slot_of(text)?)]
-            .iter()
-            .find(|(_, start)| text.starts_with(start))
-            .map(|(platform, _)| *platform);
-        // The Nexus 7000 picks queues by CoS, so the qos-group model does not fit it.
-        marked.or((text.starts_with("version ") && text.contains(")D1(")
-            || text.starts_with("boot system") && (text.contains("/n7") || text.contains(":n7")))
-        .then_some("Cisco Nexus 7000"))
-    };
-    let mut lines = document.lines().iter();
     let is_nxos = std::cell::LazyCell::new(|| document.lines().iter().any(|line| is_only_nxos(line.text)));
-    let platform = lines.find_map(|line| {
-        let is_slip = || SLIPS.iter().any(|start| line.text.starts_with(start)) && *is_nxos;
-        platform_of(line.text).filter(|_| !is_slip() && !skipped.iter().any(|range| range.contains(&line.number)))
-    })?;
+    let mut platforms = document.lines().iter().filter_map(|line| {
+        let is_skipped = || skipped.iter().any(|range| range.contains(&line.number));
+        platform_of(line.text).filter(|_| !(is_slip(line.text) && *is_nxos || is_skipped()))
+    });
+    let first = platforms.next()?;
+    let platform = [first].into_iter().chain(platforms).find(|platform| *platform != LOOK_ALIKE).unwrap_or(first);
     let name = document.lines().iter().find_map(|line| {
         let rest = ["hostname ", "set system host-name ", "host-name ", "net add hostname ", "sysname "]
             .iter()

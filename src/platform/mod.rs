@@ -5,6 +5,7 @@ mod collectors;
 mod cumulus;
 mod detect;
 mod dialect;
+mod eos;
 mod file_name;
 mod foreign;
 mod fragment;
@@ -31,7 +32,7 @@ use crate::model::{Assumption, Device, Platform, Port, Remedy, Topic, natural_or
 pub fn dialect(platform: Platform) -> &'static dyn Dialect {
     match platform {
         Platform::Nxos => &nxos::Nxos,
-        Platform::Eos => &nxos::Nxos,
+        Platform::Eos => &eos::Eos,
         Platform::Cumulus => &cumulus::Cumulus,
         Platform::Sonic => &sonic::Sonic,
         Platform::Linux => &linux::Linux,

@@ -10,6 +10,8 @@ mod cumulus_input;
 mod diff;
 mod docs;
 mod e810;
+mod eos;
+mod eos_input;
 mod example;
 mod fabrics;
 mod fixes;

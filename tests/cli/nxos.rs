@@ -25,7 +25,7 @@ fn edited(edits: &[(&str, &str)]) -> Report {
 }
 
 /// Fails with every case whose findings are not exactly the rules given. No rules means `lossless`.
-fn expect<C: std::fmt::Debug>(cases: impl IntoIterator<Item = (C, Report, &'static [&'static str])>) {
+pub fn expect<C: std::fmt::Debug>(cases: impl IntoIterator<Item = (C, Report, &'static [&'static str])>) {
     let wrong: Vec<String> = cases
         .into_iter()
         .filter(|(_, report, rules)| report.rules() != *rules || rules.is_empty() && report.verdict() != "lossless")

@@ -24,6 +24,11 @@ impl<T: Clone> Slot<T> {
         }
     }
 
+    /// Stands for a line that cannot be used, and that has a finding of its own or not.
+    pub fn spoilt(has_finding: bool) -> Self {
+        if has_finding { Self::Invalid } else { Self::Unread }
+    }
+
     pub fn set(&self) -> Option<(T, Origin)> {
         match self {
             Self::Set(value, at) => Some((value.clone(), *at)),

@@ -71,3 +71,17 @@ impl VlanEdit {
         }
     }
 }
+
+/// The values of a list, one bit each. Each item is one value, or the two ends of a range.
+pub fn bits(items: impl Iterator<Item = Result<Vec<u64>, Refusal>>) -> Result<u64, Refusal> {
+    let mut bits = 0;
+    for ends in items {
+        let ends = ends?;
+        let (first, last) = (ends.first().copied().unwrap_or_default(), ends.last().copied().unwrap_or_default());
+        if first > last {
+            return Err("a range must start at its lower end".into());
+        }
+        bits |= (first..=last).fold(0, |bits, value| bits | 1 << value);
+    }
+    Ok(bits)
+}

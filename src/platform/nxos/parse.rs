@@ -255,17 +255,9 @@ fn vlan_edit(pair: &Pair<'_, Rule>) -> Option<VlanEdit> {
 
 /// The values of a pair's list, one bit each.
 fn bits(pair: &Pair<'_, Rule>, field: &str) -> Result<u64, Refusal> {
-    let mut bits = 0;
-    for span in pair.child(Rule::list).iter().flat_map(|list| list.children(Rule::span)) {
-        let ends =
-            span.children(Rule::value).map(|end| field_value(field, end.as_str())).collect::<Result<Vec<_>, _>>()?;
-        let (first, last) = (ends.first().copied().unwrap_or_default(), ends.last().copied().unwrap_or_default());
-        if first > last {
-            return Err("a range must start at its lower end".into());
-        }
-        bits |= (first..=last).fold(0, |bits, value| bits | 1 << value);
-    }
-    Ok(bits)
+    let spans = pair.children(Rule::list).flat_map(|list| list.children(Rule::span));
+    let ends = |span: Pair<'_, Rule>| span.children(Rule::value).map(|end| field_value(field, end.as_str())).collect();
+    crate::platform::modal::bits(spans.map(ends))
 }
 
 fn criterion(pair: &Pair<'_, Rule>) -> Result<Criterion, Refusal> {

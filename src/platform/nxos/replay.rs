@@ -8,7 +8,7 @@ use super::config::{AccessList, Block, ClassMap, Config, PolicyClass, PolicyMap,
 use super::interface_name::InterfaceKind;
 use super::script::{Extent, Script, Step};
 use super::statement::*;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::*;
 use crate::platform::modal::notices;
 
@@ -48,11 +48,7 @@ pub fn replay(config: &mut Config, script: &Script) -> Result<()> {
             Step::Statement(line, parsed) => {
                 replay.statement(parsed, Origin::new(script.at.path, *line, parsed.shown));
                 if parsed.statement == Statement::TooManyPorts || replay.config.interfaces.len() > MAX_PORTS {
-                    return Err(Error::on_line(
-                        script.at.path,
-                        *line,
-                        "more than the limit of 65,536 ports on one device",
-                    ));
+                    return Err(notices::too_many_ports(script.at.path, *line));
                 }
             }
         }

@@ -112,10 +112,7 @@ impl ShowReader {
                 record.port_description = known(value).filter(|description| !description.contains(' '))
             }
             "System Name" => record.device = known(value).or(record.device),
-            "System Description" | "Platform" => {
-                record.is_switch |=
-                    ["NX-OS", "Arista", "Cumulus", "SONiC", "Juniper", "N9K"].iter().any(|name| value.contains(name))
-            }
+            "System Description" | "Platform" => record.is_switch |= Neighbour::describes_a_switch(value),
             "Local Port id" | "Interface" => {
                 // CDP has both ends on one line: `Interface: Ethernet1/1, Port ID (outgoing port): Ethernet1/2`.
                 let (local, remote) = value.split_once(',').unwrap_or((value, ""));

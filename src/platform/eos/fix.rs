@@ -1,0 +1,188 @@
+//! Words a remedy as EOS commands.
+
+use super::classify::{TRUST_COS, TRUST_DSCP};
+use super::config::DEFAULT_CLASS;
+use super::flow_control::IN_PROFILE;
+use super::ports::BRIDGED_MTU;
+use crate::model::*;
+use crate::platform::modal::fix::block;
+
+const PFC_ON: &str = "priority-flow-control on";
+const TRUST: &str = "qos trust dscp";
+
+/// `None` where there is no single right fix, or a name is not safe to paste.
+pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Vec<String>> {
+    if let Remedy::SetGatewayMtu { gateway, mtu } = remedy {
+        return interface(*gateway, &[&format!("mtu {}", BRIDGED_MTU.min(*mtu))]);
+    }
+    let port = port?;
+    match remedy {
+        Remedy::EnablePfc(_)
+            if port.pfc.origin().is_some_and(|at| at.text.contains("all") || at.text.contains("Global")) =>
+        {
+            Some(vec!["no priority-flow-control all off".to_owned()])
+        }
+        Remedy::EnablePfc(priority) => enable_pfc(device, port, *priority),
+        Remedy::ReplaceLinkPause(priority) => {
+            let off = interface(port.name, &["flowcontrol receive off", "flowcontrol send off"])?;
+            Some([off, enable_pfc(device, port, *priority)?].concat())
+        }
+        Remedy::PausePriority { class, priority } => {
+            let is_moved_by_trust = !trusts_dscp(port) && port.lossless_class().is_none();
+            let stays = *class == ClassId::from(*priority) || is_moved_by_trust;
+            let moved = if stays { Vec::new() } else { move_class(port, *class, *priority)? };
+            Some([make_lossless(device, port, *priority)?, moved].concat())
+        }
+        Remedy::AttachClassifier(_) if port.paused_priorities().is(PrioritySet::EMPTY) => {
+            enable_pfc(device, port, None)
+        }
+        Remedy::AttachClassifier(name) => match name.as_str() {
+            TRUST_DSCP => interface(port.configured_as(), &[TRUST]),
+            TRUST_COS => interface(port.configured_as(), &["qos trust cos"]),
+            _ => interface(port.configured_as(), &[&format!("service-policy type qos input {}", safe(*name)?)]),
+        },
+        Remedy::MapDscp { dscp, class } => map_dscp(device, port, *dscp, *class),
+        Remedy::MoveEntry { entry, class } => move_entry(port.classifier()?, *entry, *class),
+        Remedy::RemoveRewrite { entry } => {
+            let classifier = port.classifier()?;
+            let mut entries = classifier.entries.iter().chain([&classifier.fallback]);
+            let effects = entries.find(|found| found.name == *entry)?.effects.as_ref()?;
+            let lines = [effects.dscp.map(|(_, at)| at), effects.pcp.map(|(_, at)| at)];
+            let lines = lines.into_iter().flatten().filter(|at| at.text.starts_with("set"));
+            in_class(classifier, *entry, lines.map(|at| format!("no {}", at.text))).filter(|fix| fix.len() > 2)
+        }
+        Remedy::SetMtu(mtu) => set_mtu(port, BRIDGED_MTU.min(*mtu)),
+        Remedy::EnableEcn(class) => enable_ecn(port, port.queue(*class)?),
+        Remedy::EnableWatchdog if port.watchdog.origin().is_some_and(Origin::is_written) => {
+            interface(port.name, &["priority-flow-control pause watchdog"])
+        }
+        Remedy::EnableWatchdog => {
+            let settings = ["default timeout 0.20", "default recovery-time 0.20", "action drop"];
+            Some(settings.map(|setting| format!("priority-flow-control pause watchdog {setting}")).into())
+        }
+        Remedy::AllowVlan(vlan) if matches!(port.mode.value(), Some(Mode::Trunk { .. })) => {
+            interface(port.configured_as(), &[&format!("switchport trunk allowed vlan add {vlan}")])
+        }
+        _ => None,
+    }
+}
+
+fn interface(name: Text, lines: &[&str]) -> Option<Vec<String>> {
+    block(format!("interface {}", safe(name)?), lines)
+}
+
+fn trusts_dscp(port: &Port) -> bool {
+    port.classifier().is_some_and(|found| found.entries.iter().all(|entry| !entry.takes.tests_pcp()))
+}
+
+/// The profile that holds a port's PFC lines.
+fn pfc_profile(port: &Port) -> Option<Text> {
+    port.classes.first().filter(|class| class.handle.entry.as_str() == IN_PROFILE).map(|class| class.handle.policy)
+}
+
+/// Types PFC lines where the port has its others.
+fn pfc_lines(port: &Port, lines: &[&str]) -> Option<Vec<String>> {
+    match pfc_profile(port) {
+        _ if lines.is_empty() => Some(Vec::new()),
+        Some(profile) => block(format!("qos profile {}", safe(profile)?), lines),
+        None => interface(port.name, lines),
+    }
+}
+
+/// A port of the switch that is set up for RoCE already.
+fn model(device: &Device, priority: Option<Priority>) -> Option<&Port> {
+    let pauses = |port: &Port| priority.is_none_or(|priority| port.is_lossless(priority.into()));
+    device.ports.iter().find(|port| port.pfc.is(Pfc::On) && port.lossless_class().is_some() && pauses(port))
+}
+
+fn enable_pfc(device: &Device, port: &Port, priority: Option<Priority>) -> Option<Vec<String>> {
+    if !port.paused_priorities().is(PrioritySet::EMPTY) {
+        return pfc_lines(port, if port.pfc.is(Pfc::On) { &[] } else { &[PFC_ON] });
+    }
+    make_lossless(device, port, priority.or_else(|| model(device, None)?.paused_priorities().get()?.first())?)
+}
+
+/// Attaches the profile that the other RoCE ports have, or else types its lines.
+fn make_lossless(device: &Device, port: &Port, priority: Priority) -> Option<Vec<String>> {
+    let model = model(device, Some(priority));
+    let is_bare = port.classes.first()?.handle.policy.is_empty() && port.paused_priorities().is(PrioritySet::EMPTY);
+    let lines = match model.and_then(pfc_profile).filter(|_| is_bare) {
+        Some(profile) => interface(port.configured_as(), &[&format!("service-profile {}", safe(profile)?)])?,
+        None => {
+            let no_drop = format!("priority-flow-control priority {priority} no-drop");
+            pfc_lines(port, &[PFC_ON, &no_drop][usize::from(port.pfc.is(Pfc::On))..])?
+        }
+    };
+    let needs_trust =
+        !trusts_dscp(port) && model.map_or(port.untagged().is_some(), trusts_dscp) && !port.classifier.is_unknown();
+    Some([lines, if needs_trust { interface(port.configured_as(), &[TRUST])? } else { Vec::new() }].concat())
+}
+
+/// Only a class and a priority of one number are sure to belong together, so RoCE has to change class.
+fn move_class(port: &Port, from: ClassId, priority: Priority) -> Option<Vec<String>> {
+    let (classifier, to) = (port.classifier()?, ClassId::from(priority));
+    let is_chosen = |entry: &&Entry| entry.class.origin_if(from).is_some_and(Origin::is_written);
+    let moves = classifier.entries.iter().filter(is_chosen).map(|entry| move_entry(classifier, entry.name, to));
+    let moves = moves.collect::<Option<Vec<_>>>().filter(|moves| !moves.is_empty())?;
+    let needs_ecn = port.queue(from)?.marks() && !port.queue(to)?.marks();
+    let ecn = if needs_ecn { enable_ecn(port, port.queue(to)?)? } else { Vec::new() };
+    let unpause = format!("no priority-flow-control priority {from}");
+    let unpause = if port.is_lossless(from) { pfc_lines(port, &[&unpause])? } else { Vec::new() };
+    Some([ecn, moves.concat(), unpause].concat())
+}
+
+fn move_entry(classifier: &Classifier, entry: Text, class: ClassId) -> Option<Vec<String>> {
+    match entry.strip_prefix("dscp ") {
+        Some(dscps) => Some(vec![format!("qos map dscp {} to traffic-class {class}", dscps.replace(',', " "))]),
+        None => in_class(classifier, entry, [format!("set traffic-class {class}")]),
+    }
+}
+
+fn in_class(classifier: &Classifier, entry: Text, lines: impl IntoIterator<Item = String>) -> Option<Vec<String>> {
+    let headers =
+        [format!("policy-map type quality-of-service {}", safe(classifier.name)?), format!("  class {}", safe(entry)?)];
+    let body = lines.into_iter().map(|line| format!("    {line}"));
+    Some(headers.into_iter().chain(body).collect())
+}
+
+fn map_dscp(device: &Device, port: &Port, dscp: Dscp, class: ClassId) -> Option<Vec<String>> {
+    let classifier = port.classifier().filter(|_| dscp != Dscp::ZERO)?;
+    let header = Header { dscp, pcp: Priority::ZERO, family: None, is_roce: true };
+    let taker = classifier.classify(header).entry()?.name;
+    if taker.as_str() == DEFAULT_CLASS {
+        let name = text!("DSCP-{dscp}");
+        let class_map = block(format!("class-map type qos match-any {name}"), &[&format!("match dscp {dscp}")])?;
+        return Some([class_map, in_class(classifier, name, [format!("set traffic-class {class}")])?].concat());
+    }
+    // The entries of the maps have a space in their names, and a policy's classes do not.
+    let trust = match taker.split_once(' ')? {
+        ("dscp", _) => Vec::new(),
+        _ => interface(port.configured_as(), &[TRUST])?,
+    };
+    let is_mapped = device.classifiers.first()?.classify(header).class() == Some(class);
+    let map = (!is_mapped).then(|| format!("qos map dscp {dscp} to traffic-class {class}"));
+    Some(map.into_iter().chain(trust).collect())
+}
+
+fn set_mtu(port: &Port, mtu: Mtu) -> Option<Vec<String>> {
+    let line = format!("mtu {mtu}");
+    match port.mtu.origin().map(|at| at.text.to_ascii_lowercase()) {
+        Some(limit) if limit.starts_with("l2 ") => interface(port.configured_as(), &["no l2 mtu", "no l2 mru"]),
+        _ if !port.is_routed() => None,
+        _ => {
+            let subinterface = port.subinterface.map_or(Some(Vec::new()), |sub| interface(sub.name, &[&line]))?;
+            Some([interface(port.configured_as(), &[&line])?, subinterface].concat())
+        }
+    }
+}
+
+fn enable_ecn(port: &Port, queue: &Queue) -> Option<Vec<String>> {
+    const ECN: &str =
+        "  random-detect ecn minimum-threshold 256 kbytes maximum-threshold 512 kbytes max-mark-probability 100";
+    let stop_dropping = queue.congestion.is(Congestion::Drops).then_some("  no random-detect drop");
+    let lines: Vec<&str> = [queue.handle.entry.as_str()].into_iter().chain(stop_dropping).chain([ECN]).collect();
+    match queue.handle.policy {
+        profile if profile.is_empty() => interface(port.configured_as(), &lines),
+        profile => block(format!("qos profile {}", safe(profile)?), &lines),
+    }
+}
