@@ -105,7 +105,9 @@ impl Checker<'_> {
             && lossless.and_then(|(_, class)| class.pauses.get()).map(support)
                 >= priority.map(PrioritySet::of).map(support);
         // The queue that marks with ECN shows which class the switch's author meant for RoCE.
-        let was_meant = receiver.queue(id).is_some_and(Queue::marks) && !has_rival;
+        // So does a default map that nobody changed, beside a lossless class on an unusual priority.
+        let is_left_alone = !picked_at.is_written() && receiver.lossless_class().is_some();
+        let was_meant = (receiver.queue(id).is_some_and(Queue::marks) || is_left_alone) && !has_rival;
         let notice = match lossless.filter(|_| !was_meant) {
             Some((right, right_class)) => {
                 let only_roce = entry.takes.dscps.iter().count() == 1 || receiver.lossless_class().is_none();

@@ -126,12 +126,21 @@ impl Checker<'_> {
 
     pub(super) fn classifier_missing(&self, id: PortId) -> Notice {
         let (port, device) = (self.port(id), self.network.device(id.device));
-        let message = "Nothing classifies what arrives on this port, so RoCE joins the default queue, where nothing pauses it and it is dropped under load.";
+        let (message, label) = match port.lacks_classifier() {
+            true => (
+                "Nothing classifies what arrives on this port, so RoCE joins the default queue, where nothing pauses it and it is dropped under load.",
+                "no classifier",
+            ),
+            false => (
+                "Nothing on this port is set up for RoCE, so any that a route sends this way is dropped under load.",
+                "no RoCE settings",
+            ),
+        };
         let notice = fault(
             Rule::ClassifierMissing,
             "classifier",
             message,
-            port.classifier.origin().unwrap_or(port.at).says("no classifier"),
+            port.classifier.origin().unwrap_or(port.at).says(label),
         );
         let example = device.ports.iter().find(|other| other.lossless_class().is_some());
         let sibling = example.and_then(|other| other.classifier.origin().zip(other.classifier()));
@@ -256,7 +265,7 @@ impl Checker<'_> {
             let (count, example, others) = vlans.entry(*vlan).or_default();
             if port.is_set_up_for_roce() {
                 (*count, *example) = (*count + 1, example.or(Some(port)));
-            } else if !self.flow.roles[id].roce && port.lacks_classifier() {
+            } else if !self.flow.roles[id].roce && port.is_bare() {
                 others.push(id);
             }
         }

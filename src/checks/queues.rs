@@ -153,6 +153,8 @@ impl Checker<'_> {
         let cnp = hop.crossing.next.cnp?;
         let number =
             |class| port.queue(class).filter(|queue| queue.scheduler.value().is_some()).map(|queue| queue.number);
+        let default =
+            || port.class_of(Dscp::ZERO, None).filter(|class| !port.is_lossless(*class)).unwrap_or(ClassId::ZERO);
         let trouble = |dscp: Dscp| {
             let classified = hop.stream.classify(
                 Packet { dscp, ..cnp },
@@ -163,8 +165,8 @@ impl Checker<'_> {
             match port.is_lossless(class) && port.uses_pfc() {
                 true => Some((entry, "a class that PFC pauses")),
                 false if port.nic.is_some() => None,
-                false if class == ClassId::ZERO => Some((entry, "the default class")),
-                false => (number(class)? == number(ClassId::ZERO)?).then_some((entry, "the default class's queue")),
+                false if class == default() => Some((entry, "the default class")),
+                false => (number(class)? == number(default())?).then_some((entry, "the default class's queue")),
             }
         };
         let (entry, place) = trouble(cnp.dscp)?;

@@ -129,6 +129,13 @@ impl Port {
         matches!(self.classifier, Fact::Known(None, _))
     }
 
+    /// Nobody has set it up for RoCE: nothing classifies, or it goes by default maps and pauses nothing.
+    pub fn is_bare(&self) -> bool {
+        let is_off_by_default = self.pfc.origin_if(Pfc::Off).is_some_and(|at| at.basis == super::Basis::Default);
+        !self.pfc.is(Pfc::On) && self.lacks_classifier()
+            || is_off_by_default && self.paused_priorities().is(PrioritySet::EMPTY)
+    }
+
     pub fn class(&self, class: ClassId) -> Option<&Class> {
         self.classes.get(class.index())
     }

@@ -38,12 +38,7 @@ pub struct Claim {
 type Claimant = fn(&Document<'_>, Declared<'_>) -> Result<Option<Claim>>;
 
 /// The most distinctive formats first. NX-OS and Linux get the lines that are left.
-const CLAIMANTS: &[Claimant] = &[
-    super::sonic::claim,
-    super::cumulus::claim,
-    super::windows::claim,
-    super::eos::claim,
-];
+const CLAIMANTS: &[Claimant] = &[super::sonic::claim, super::cumulus::claim, super::windows::claim, super::eos::claim];
 
 pub fn read(document: &Document<'_>, declared: Declared<'_>) -> Result<Contents> {
     if let lookalike @ Some(_) = lookalike::kind(document) {

@@ -145,6 +145,20 @@ fn a_lossy_mlag_peer_link_is_a_note_with_a_fix() {
 }
 
 #[test]
+fn ports_that_nobody_set_up_only_warn() {
+    let scratch = fabric();
+    scratch
+        .append(LEAF, "interface Et3/1-4/1\n   switchport access vlan 21\ninterface Et3/1\n   service-profile RDMA\n");
+    assert_eq!(replay(&scratch), ["port-left-out"], "{}", scratch.check());
+    let scratch = fabric();
+    for (leaf, address) in [(LEAF, "172.20.9.0/31"), ("leaf2.cfg", "172.20.9.1/31")] {
+        scratch.append(leaf, &format!("interface Et30/1\n   no switchport\n   ip address {address}\n"));
+    }
+    let report = scratch.check();
+    assert!(report.rules().contains(&"classifier-missing") && report.of_severity("error").is_empty(), "{report}");
+}
+
+#[test]
 fn vxlan_needs_room_and_a_copied_dscp() {
     let scratch = fabric();
     for leaf in [LEAF, "leaf2.cfg"] {
