@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Checker, fault};
-use crate::flow::{Hop, Outcome, Packet, Reach};
+use crate::flow::{Hop, Outcome, Packet, Reach, Regime};
 use crate::model::*;
 use crate::rules::{Rule, Severity};
 use crate::topology::PortId;
@@ -64,7 +64,10 @@ impl Checker<'_> {
     }
 
     fn egress(&mut self, hop: &Hop, id: PortId, class: ClassId) {
-        if self.network.is_switch(id) {
+        // A port that lacks PFC and everything else has one finding, and not one more for ECN.
+        let port = self.port(id);
+        let is_bare = port.is_bare() && !port.lacks_classifier() && self.flow.regime_at(id) == Regime::Pfc;
+        if self.network.is_switch(id) && (!is_bare || port.uses_link_pause()) {
             let is_lossless = self.port(id).is_lossless(class) || hop.crossing.outcome == Outcome::LinkPause;
             let congestion = self.drops(id, class).filter(|_| is_lossless).or_else(|| self.ecn(id, class));
             congestion.into_iter().chain(self.starved(id, class)).for_each(|notice| self.blame(id, None, notice));

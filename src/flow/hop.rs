@@ -138,6 +138,11 @@ pub fn cross(
         || is_pcp_only
         || crossing.next.is_lost() && crossing.packet.is_some_and(|packet| packet.dscp == Dscp::ZERO);
     crossing.next.cnp = stream.cnp.filter(|_| !crossing.next.is_lost()).map(|cnp| stream.on_wire(cnp, from, to));
+    if let Some((cnp, to)) = crossing.next.cnp.as_mut().zip(to).filter(|_| crossing.next.rewritten) {
+        // A switch that gives untagged data a PCP may give CNPs one too.
+        let written = || to.classify(cnp.dscp, None, stream.family)?.entry()?.effects.as_ref()?.pcp;
+        cnp.pcp = cnp.pcp.or_else(|| Some(written()?.0));
+    }
     crossing.next.routed = to.is_some_and(Port::is_routed);
     crossing
 }

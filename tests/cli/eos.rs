@@ -39,7 +39,6 @@ fn each_fault_is_one_finding_whose_fix_works() {
         ("pfc-off", "", PFC, ""),
         ("pfc-off", "", "ip routing\n", "priority-flow-control all off\n"),
         ("class-not-lossless", "", NO_DROP, ""),
-        ("class-not-lossless", "", "priority 3 no-drop", "priority 4 no-drop"),
         ("class-not-lossless", "", "ip routing\n", "qos map dscp 26 to traffic-class 2\n"),
         ("class-not-lossless", "", "ip routing\n", "qos map dscp 24 25 26 to traffic-class 2\n"),
         ("class-not-lossless", UPLINK, PROFILE, ""),
@@ -62,6 +61,15 @@ fn each_fault_is_one_finding_whose_fix_works() {
         assert_eq!(report.rules(), [rule], "{old:?} to {new:?}: {report}");
         assert_eq!(replay(&scratch), [rule], "{old:?} to {new:?}: {report}");
     }
+}
+
+#[test]
+fn the_wrong_no_drop_priority_is_blamed_and_not_the_default_map() {
+    let scratch = fabric();
+    scratch.replace(LEAF, "priority 3", "priority 4").replace(LEAF, ECN, "");
+    let report = scratch.check();
+    assert_eq!(report.rules(), ["class-not-lossless"], "{report}");
+    assert_eq!(report.findings()[0]["fix"][0]["commands"][1], "  priority-flow-control priority 3 no-drop");
 }
 
 #[test]
@@ -204,6 +212,7 @@ fn impossible_and_unknown_lines_are_told_apart() {
     expect_appended(&[
         ("qos map dscp 106 to traffic-class 3\n", &["invalid-setting"]),
         ("qos map dscp 63 to traffic-class 7\n", &[]),
+        (PFC, &["unread-line"]),
         ("qos map dscp 26 traffic-class 3\n", &["unread-line"]),
         ("qos profile RDMA\n   priority-flow-control priority 8 no-drop\n", &["invalid-setting"]),
         (&queue("random-detect ecn minimum-threshold 2 mbytes maximum-threshold 9 kbytes"), &["invalid-setting"]),
@@ -261,5 +270,5 @@ fn output_beats_the_config_until_a_change_is_typed() {
 #[test]
 fn a_trace_ends_with_eos_commands() {
     let trace = fabric().run(&["trace", "gpu1", "gpu2"]).stdout;
-    assert!(trace.contains("show priority-flow-control interfaces Ethernet32/1 counters"), "{trace}");
+    assert!(trace.contains("show priority-flow-control interfaces Ethernet1/1 counters"), "{trace}");
 }

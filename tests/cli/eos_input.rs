@@ -59,6 +59,8 @@ fn other_blocks_do_not_lend_their_lines() {
     for text in [
         "event-handler E\n   action bash\n      interface Ethernet32/1\n      mtu 1500\n      EOF\n",
         "interface Ethernet32/1\nfuture feature\n   shutdown\n",
+        "monitor connectivity\n   host gateway\n      ip 192.0.2.9\n",
+        "interface Ethernet32/1\n   no mtu\n   no mlag\n   mtu 9214\n",
         "policy-map type copp C\n   class D\n      bandwidth kbps 9\n      shape kbps 9\n",
         "platform trident mmu queue profile M\n   ingress threshold 1/16\n",
     ] {

@@ -72,6 +72,7 @@ fn eos_sign(line: &Line<'_>, following: Option<&Line<'_>>) -> Sign {
         }
         b"inte" => interface_sign(line, following),
         b"prio" if is_pfc_line(text) => Sign::Habit,
+        b"trus" if text.starts_with("Trust Mode: ") && line.indent == INDENT => Sign::Habit,
         b"tx-q" => Sign::Habit,
         b"qos " if is(&["qos profile "]) && text.split_ascii_whitespace().count() == 3 => Sign::Habit,
         b"qos " if is(&["qos map "]) && text.contains(" to ") && text.contains("traffic-class") => Sign::Habit,
@@ -145,7 +146,7 @@ fn rival_sign(text: &str) -> Sign {
 }
 
 fn hostname<'a>(line: &Line<'a>) -> Option<&'a str> {
-    let is_hostname = line.text.as_bytes().first()?.eq_ignore_ascii_case(&b'h') && abbreviates("host", line.text);
+    let is_hostname = line.text.as_bytes().first()?.eq_ignore_ascii_case(&b'h') && abbreviates("hostn", line.text);
     let mut words = is_hostname.then(|| line.text.split_ascii_whitespace())?;
     words.next().filter(|word| abbreviates(word, "hostname"))?;
     words.next().filter(|_| words.next().is_none_or(|comment| comment.starts_with('!')))

@@ -89,7 +89,9 @@ impl<'a> Effective<'a> {
         let observed = block
             .pfc_status
             .filter(|status| status.enabled && !status.priorities.is_empty() && !configured.is(status.priorities));
-        observed.map_or(configured, |status| Fact::Known(status.priorities, status.at))
+        // The priorities do not depend on whether the port has a link.
+        observed
+            .map_or(configured, |status| Fact::Known(status.priorities, Origin { basis: Basis::Written, ..status.at }))
     }
 
     pub fn classes(&self, config: &Config, block: &Block) -> Arc<[Class]> {
@@ -99,8 +101,9 @@ impl<'a> Effective<'a> {
         let no_drop = self.no_drop(block);
         let class = |number: Priority| {
             let pauses = no_drop.and_then(|all, at| {
-                let line =
-                    self.qos.no_drop[number.index()].set().filter(|(is_no_drop, _)| *is_no_drop && at.is_written());
+                let line = self.qos.no_drop[number.index()]
+                    .set()
+                    .filter(|(is_no_drop, _)| *is_no_drop && self.qos.first_no_drop() == Some(at));
                 paused_for(config, number, all).map(|pauses| (pauses, line.map_or(at, |(_, at)| at))).into()
             });
             Class { handle, pauses, stopped_by: pauses, mtu: None }

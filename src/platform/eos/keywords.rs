@@ -57,7 +57,7 @@ const KEYWORDS: &[Keyword] = &[
     keyword("drop-precedence", 4, Subject::Tuning, ""),
     keyword("encapsulation", 3, Subject::Plain, "dot1q vlan inner"),
     keyword("flowcontrol", 4, Subject::LinkPause, "receive send on off desired"),
-    keyword("hostname", 4, Subject::Plain, ""),
+    keyword("hostname", 5, Subject::Plain, ""),
     keyword("interface", 3, Subject::Interface, "range defaults profile"),
     keyword("ip", 2, Subject::Plain, "access-list standard"),
     keyword("ipv6", 4, Subject::Plain, "access-list standard"),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::keywords::{self, Keyword, Subject};
 use super::parse::parse;
-use super::statement::{Form, Opener, Parsed, PortSetting, Statement};
+use super::statement::{Form, Opener, Parsed, PortSetting, QosSetting, Statement};
 use crate::input::{Line, Memo};
 use crate::model::Address;
 use crate::platform::modal::abbreviates;
@@ -45,6 +45,8 @@ pub enum Reading {
 pub struct Modes {
     mode: Mode,
     header_indent: u32,
+    /// The open block indents its lines.
+    is_indented: bool,
     /// The indentation of the line that opened a transmit queue.
     queue: Option<u32>,
     /// The last line ended the block that was open.
@@ -112,7 +114,7 @@ impl Modes {
 
     fn enter(&mut self, mode: Mode, line: &Line<'_>) {
         self.leave();
-        (self.mode, self.header_indent) = (mode, line.indent);
+        (self.mode, self.header_indent, self.is_indented) = (mode, line.indent, false);
     }
 
     pub fn is_in_queue(&self) -> bool {
@@ -121,6 +123,7 @@ impl Modes {
 
     pub fn read(&mut self, line: &Line<'_>, following: Option<&Line<'_>>) -> Reading {
         let nested = self.mode != Mode::Top && line.indent > self.header_indent;
+        self.is_indented |= nested;
         if nested && self.mode == Mode::Other {
             return Reading::Skipped;
         }
@@ -150,6 +153,14 @@ impl Modes {
         let misspelt = || keywords::find_misspelt(command.word).map(|keyword| command.parsed(keyword, true));
         match known.or_else(misspelt) {
             Some(parsed) if self.takes(&parsed, line, nested) => Reading::Statement(parsed),
+            // Only a port or a profile takes these, though some guides show them as global.
+            Some(parsed)
+                if matches!(parsed.statement, Statement::Qos(QosSetting::Pfc(true) | QosSetting::NoDrop(..)))
+                    && parsed.form == Form::Plain =>
+            {
+                self.leave();
+                Reading::Statement(Parsed::new(Statement::Unread(Subject::Pfc), parsed.form, &parsed.shown))
+            }
             Some(parsed) if parsed.statement == Statement::Unread(Subject::Tuning) && self.is_in_qos_block() => {
                 Reading::Skipped
             }
@@ -225,8 +236,7 @@ impl Modes {
             line.text.starts_with(|first: char| first.is_ascii_lowercase()) && !line.text.ends_with([':', '.']);
         if is_command && following.is_some_and(|next| next.indent == line.indent + INDENT) {
             self.enter(Mode::Other, line);
-        } else if self.mode == Mode::Other || self.is_in_qos_block() && !command.is("description", 3) {
-            // Prose or a prompt may stand before text that is indented as a whole.
+        } else if self.is_indented || self.is_in_qos_block() && !command.is("description", 3) {
             self.leave();
         }
         Reading::Stray

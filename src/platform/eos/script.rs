@@ -217,7 +217,7 @@ impl Splitter<'_> {
             self.script.steps.push(Step::Elision);
             return true;
         }
-        if line.indent == 0 && self.session_command(line) {
+        if line.text.starts_with('!') || line.indent == 0 && self.session_command(line) {
             return true;
         }
         let reading = self.modes.read(line, following);
