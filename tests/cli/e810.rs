@@ -161,6 +161,28 @@ fn a_script_counts_only_once_the_firmware_agent_is_off() {
 }
 
 #[test]
+fn commands_typed_after_the_output_outdate_it() {
+    let session = |answer: &str| {
+        let site = direct(&[]);
+        site.replace(HOSTS[0], AGENT_ON.0, AGENT_ON.1)
+            .replace(HOSTS[0], "3:on", "3:off")
+            .replace(HOSTS[0], DSCP_ENTRY, "");
+        for command in [
+            "ethtool --set-priv-flags ens4f0 fw-lldp-agent off",
+            "dcb app add dev ens4f0 dscp-prio 26:3",
+            "dcb ets set dev ens4f0 tc-bw 0:40 3:60",
+            "dcb pfc set dev ens4f0 prio-pfc 3:on",
+        ] {
+            site.append(HOSTS[0], &format!("root@store1:~# {command}\n"));
+        }
+        site.append(HOSTS[0], answer);
+        site
+    };
+    expect(&session(""), "lossless", &[]);
+    assert!(session("Attribute write: Operation not permitted\n").check().rules().contains(&"pfc-off"));
+}
+
+#[test]
 fn a_command_for_one_priority_says_nothing_of_the_others() {
     let site = direct(&[("4:off", "4:on")]);
     expect(site.write("store1.sh", "dcb pfc set dev ens4f0 prio-pfc 3:on\n"), "lossless", &[]);

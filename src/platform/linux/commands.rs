@@ -82,6 +82,15 @@ pub struct Meaning {
     pub perftest: Option<Job>,
 }
 
+impl Meaning {
+    /// Unlike `mlnx_qos`, the other QoS tools do not report the state that they leave.
+    pub fn sets_quietly(&self) -> bool {
+        let has = |test: fn(Item) -> bool| self.sets.iter().any(|(_, item, _)| test(*item));
+        !has(|item| item == Item::Tool(QosTool::MlnxQos))
+            && has(|item| matches!(item, Item::Tool(_) | Item::NoDscpEntry | Item::FirmwareDcbx(_)))
+    }
+}
+
 /// Whether a line with no prompt could be a command.
 pub fn could_start_command(first_word: &str) -> bool {
     let program = shell::basename(first_word);

@@ -91,8 +91,16 @@ fn settle<'o>(
             }
             let intent = intents[position].get_or_insert_with(|| Box::new(blank(&identities[position])));
             intent.run(observation.item, observation.at);
+            let mut reported =
+                [shown.pfc.origin(), shown.trust.origin(), shown.firmware_dcbx.origin()].into_iter().flatten();
+            if observation.voice == Voice::Ran && reported.any(|at| at.path == observation.at.path) {
+                shown.run(observation.item, observation.at);
+            }
             let was_shown_above = shown.pause_receive.origin().is_some_and(|at| at.path == observation.at.path);
-            if was_shown_above && matches!(observation.item, Item::Pfc(Some(mask)) if !mask.is_empty()) {
+            if was_shown_above
+                && observation.voice != Voice::Ran
+                && matches!(observation.item, Item::Pfc(Some(mask)) if !mask.is_empty())
+            {
                 (shown.pause_receive, shown.pause_send) = (Fact::Unknown, Fact::Unknown);
             }
         }

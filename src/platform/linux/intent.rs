@@ -52,13 +52,7 @@ impl State {
     /// Takes from `intended` what no output shows. Gives the commands that the output contradicts.
     pub fn fill_from(&mut self, mut intended: Self) -> Vec<[Origin; 2]> {
         let mut drift = Vec::new();
-        if let (Some(shown), Some(meant)) = (self.firmware_dcbx.origin(), intended.firmware_dcbx.origin())
-            && shown.path == meant.path
-            && shown.line < meant.line
-        {
-            self.firmware_dcbx = intended.firmware_dcbx;
-        }
-        self.refused_by_firmware = intended.refused_by_firmware;
+        self.refused_by_firmware = self.refused_by_firmware.or(intended.refused_by_firmware);
         if self.is_left_to_firmware() && !intended.firmware_dcbx.is(false) {
             self.refused_by_firmware = intended.pfc.origin().or(intended.trust.origin()).or(self.refused_by_firmware);
             (intended.pfc, intended.trust, intended.dscp_map) = (Fact::Unknown, Fact::Unknown, Vec::new());

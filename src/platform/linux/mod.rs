@@ -34,7 +34,7 @@ mod vendor;
 pub use transcript::read;
 
 use self::observation::Capture;
-use self::vendor::QosTool;
+use self::vendor::{QosTool, Vendor};
 use super::fragment::records;
 use super::{Dialect, Fragment, FragmentKind, Parts};
 use crate::error::Result;
@@ -65,7 +65,9 @@ impl Dialect for Linux {
         let netdev = port.and_then(fix::netdev).map_or("IFACE", |name| name.as_str());
         let rdma = port.and_then(|port| safe(port.nic.as_ref()?.rdma_device?)).map_or("*", |name| name.as_str());
         let uses_mlnx_qos = port.is_none_or(|port| QosTool::of(port) == QosTool::MlnxQos);
+        let has_only_an_index = port.is_some_and(|port| port.anonymous && Vendor::of(port) == Some(Vendor::Broadcom));
         match topic {
+            Topic::Link if has_only_an_index => "niccli --list_devices; ip -d addr; lldpcli show neighbors".to_owned(),
             Topic::Classification | Topic::Pfc | Topic::Attachment if !uses_mlnx_qos => {
                 let [app, ets, pfc] = ["app", "ets", "pfc"].map(|table| format!("dcb {table} show dev {netdev}"));
                 format!("{app}; {ets}; {pfc}; ethtool -i {netdev}; ethtool -a {netdev}; ip -d addr")

@@ -237,6 +237,8 @@ pub enum Voice {
     Shown,
     /// A command, which states intent.
     Intended,
+    /// A command that ran at a prompt and printed no report, so it outdates the output above it.
+    Ran,
 }
 
 #[derive(Clone, Copy, Debug)]

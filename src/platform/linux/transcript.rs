@@ -61,7 +61,7 @@ pub fn read(document: &Document<'_>, skipped: &[RangeInclusive<u32>]) -> Vec<Cap
     // In a list of commands to run, none has any output.
     for capture in reader.captures.iter_mut().filter(|_| name.command.is_none()) {
         let is_silence = |found: &Observation| found.voice == Voice::Shown && found.item == Item::NoDscpEntry;
-        if capture.observations.iter().all(|found| found.voice == Voice::Intended || is_silence(found)) {
+        if capture.observations.iter().all(|found| found.voice != Voice::Shown || is_silence(found)) {
             capture.observations.retain(|found| !is_silence(found));
         }
     }
@@ -94,6 +94,11 @@ fn claim_unprompted(mut captures: Vec<Capture>) -> Vec<Capture> {
     }
     captures.retain(|capture| capture.first_line().is_some() || !capture.jobs.is_empty());
     captures
+}
+
+fn reports_failure(line: &Line<'_>) -> bool {
+    let text = line.text.to_ascii_lowercase();
+    ["error", "invalid", "fail", "not ", "no such", "denied", "usage"].iter().any(|mark| text.contains(mark))
 }
 
 /// A command with the lines that `\` joins to it, and how many of those there are.
@@ -158,7 +163,8 @@ impl Reader<'_> {
                     self.start_command(meaning.remote.or(prompt.device));
                     self.variables(&line, &rest[..taken]);
                     rest = &rest[taken..];
-                    self.command(&line, &meaning);
+                    let has_run = meaning.sets_quietly() && !rest.iter().any(reports_failure);
+                    self.command(&line, &meaning, if has_run { Voice::Ran } else { Voice::Intended });
                     let table = meaning.lists_apps.filter(|_| !meaning.filtered).zip(meaning.subject);
                     self.context.app_table = table.map(|(command, subject)| {
                         let at = self.document.origin(&line, &format!("{command}  (no DSCP entry)"));
@@ -218,7 +224,7 @@ impl Reader<'_> {
             if meaning.is_known || meaning.perftest.is_some() {
                 self.start_command(meaning.remote);
                 self.variables(line, &later[..taken]);
-                self.command(line, &meaning);
+                self.command(line, &meaning, Voice::Intended);
                 return taken;
             }
         }
@@ -244,14 +250,14 @@ impl Reader<'_> {
         self.select_host(host.or(self.header));
     }
 
-    fn command(&mut self, line: &Line<'_>, meaning: &Meaning) {
+    fn command(&mut self, line: &Line<'_>, meaning: &Meaning, voice: Voice) {
         let at = |shown: Text| Origin::new(self.document.path, line.number, shown);
         let capture = &mut self.captures[self.current];
         for (subject, item, shown) in &meaning.sets {
             let recent = capture.observations.iter().rev().take(if self.has_branched { MOST_ALTERNATIVES } else { 0 });
-            let mut earlier = recent.filter(|earlier| earlier.voice == Voice::Intended && earlier.subject == *subject);
+            let mut earlier = recent.filter(|earlier| earlier.voice != Voice::Shown && earlier.subject == *subject);
             let item = earlier.find_map(|earlier| item.either(earlier.item)).unwrap_or(*item);
-            Recorder { capture, voice: Voice::Intended, at: at(*shown) }.record(*subject, item);
+            Recorder { capture, voice, at: at(*shown) }.record(*subject, item);
         }
         for (shown, reason) in &meaning.refused {
             let message = text!("This command is refused, so the setting never takes effect: {reason}.");
