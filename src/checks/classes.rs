@@ -90,13 +90,25 @@ impl Checker<'_> {
         let (id, picked_at) = entry.class.known()?;
         let class = receiver.class(id)?;
         let picks = picked_at.says(text!("puts {packet} in class {id}"));
-        let lossy = class.pauses.origin()?.says(text!("class {id} is never paused"));
+        let lossy_at = class.pauses.origin()?;
+        let is_bare = !lossy_at.is_written() && receiver.paused_priorities().is(PrioritySet::EMPTY);
+        let why = if is_bare { "no line makes any class lossless, so " } else { "" };
+        let lossy = lossy_at.says(text!("{why}class {id} is never paused"));
         if let Some(rewrite) = self.harmful_rewrite(failure, Rule::ClassNotLossless, picks) {
             return Some(rewrite);
         }
         let message = text!(
             "RoCE ({packet}) is put in a class that is never paused, so it is dropped when that class's buffer fills."
         );
+        // The map that most devices start with says nothing of this DSCP, like a policy with no class for it.
+        let usual = packet.dscp.precedence();
+        if id == usual.into()
+            && entry.takes.dscps == DscpSet::with_precedence(usual)
+            && !failure.hop.stream.marking_assumed
+            && let Some(source) = self.odd_source(failure, Rule::ClassNotLossless, message, picks)
+        {
+            return Some(source);
+        }
         let fabric = self.flow.fabric_of(failure.to);
         let support = |priorities| fabric.map_or(0, |fabric| fabric.support_for_priorities(priorities, self.intent));
         let lossless = self.likeliest_lossless(failure);

@@ -168,6 +168,15 @@ fn a_moved_priority_needs_its_queue_moved_too() {
 }
 
 #[test]
+fn a_host_whose_marking_departs_from_the_rest_is_the_culprit() {
+    let scratch = Scratch::fixture("cumulus");
+    scratch.replace("gpu2.txt", "tclass=106", "tclass=162").replace("gpu2.txt", "\n106\n", "\n162\n");
+    let report = scratch.replace_all("gpu2.txt", "0   0   0   1   0   0", "0   0   0   1   0   1").check();
+    let errors = report.of_severity("error");
+    assert!(errors.len() == 1 && culprit(&scratch, errors[0]) == "Global tclass=162", "{report}");
+}
+
+#[test]
 fn a_queue_that_a_ports_scheduler_leaves_out_is_starved() {
     let settings =
         "qos egress-scheduler S traffic-class 0 bw-percent 100; interface swp1 qos egress-scheduler profile S";

@@ -166,6 +166,29 @@ fn a_session_is_read_in_order_and_only_what_is_in_force_counts() {
 }
 
 #[test]
+fn a_setting_is_found_however_its_line_was_written() {
+    for line in [
+        "NV SET QOS ROCE MODE LOSSY",
+        "cd /tmp && sudo nv  set qos roce mode 'lossy' >/dev/null",
+        "if true; then nv set qos roce mode lossy; fi",
+        "nv set qos roce \\\n  mode lossy",
+        "nv set interface swp31,\nswp32 link mtu 1500",
+        "nv set interface swp31-32\nlink mtu 1500",
+    ] {
+        let scratch = Scratch::fixture("cumulus");
+        let report = scratch.replace("leaf2.txt", "nv set qos roce mode lossless", line).check();
+        assert_eq!(report.of_severity("error").len(), 1, "{line}: {report}");
+    }
+}
+
+#[test]
+fn words_around_the_yaml_are_no_part_of_it() {
+    let scratch = Scratch::fixture("cumulus");
+    let text = format!("Welcome to leaf1\n{}logout\nConnection to leaf1 closed.\n", scratch.read("leaf1.yaml"));
+    assert_eq!(scratch.write("leaf1.yaml", text).check().verdict(), "lossless");
+}
+
+#[test]
 fn lldp_is_read_in_each_of_its_layouts() {
     let block = |local: &str, name: &str, port: &str| {
         format!(

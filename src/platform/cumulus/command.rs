@@ -10,8 +10,7 @@ use crate::model::{Origin, Text, clip};
 #[grammar = "../grammars/cumulus.pest"]
 pub struct Grammar;
 
-/// The most lines that one command may run over.
-const MOST_LINES: usize = 200;
+const VERBS: [&str; 8] = ["set", "unset", "show", "sh", "config", "con", "conf", "action"];
 /// The most settings that one command is read for.
 const MOST_SETTINGS: usize = 16;
 /// A longer list of ports is cut, so that a report still shows the setting after it.
@@ -24,52 +23,16 @@ pub struct Call {
     pub is_piped: bool,
 }
 
-/// The text after `nv`, if a line starts with that command.
+/// The text after `nv`, if a line starts with that command or has it after `;`, `&&`, `do` or `then`.
 pub fn arguments(line: &str) -> Option<&str> {
-    let rest = line.strip_prefix("sudo ").unwrap_or(line).trim_start();
-    let rest = rest.strip_prefix("/usr/bin/").unwrap_or(rest).strip_prefix("nv ")?.trim_start();
-    let verb = rest.split_ascii_whitespace().next()?;
-    ["set", "unset", "show", "sh", "config", "con", "conf", "action"].contains(&verb).then_some(rest)
-}
-
-/// A command with the lines that `\` joins to it, and how many lines follow in all, a quoted banner's included.
-pub fn join(first: &str, later: &[&str]) -> (String, usize) {
-    let mut later = later.iter().take(MOST_LINES).map(|line| line.trim());
-    let (mut text, mut taken) = (first.to_owned(), 0);
-    while text.ends_with('\\')
-        && let Some(next) = later.next()
-    {
-        text.pop();
-        text.push_str(if text.ends_with(',') { "" } else { " " });
-        text.push_str(next.trim_start_matches("> "));
-        taken += 1;
-    }
-    // An apostrophe in a port's description must not swallow the config after it.
-    let is_one_line = arguments(first).is_some_and(|rest| rest.starts_with("set int") || rest.starts_with("set qos"));
-    let mut quote = open_quote(None, &text).filter(|_| !is_one_line);
-    let is_open = quote.is_some();
-    let closes = |line: &str| {
-        quote = open_quote(quote, line);
-        quote.is_none()
-    };
-    let quoted = if is_open { later.position(closes).map_or(0, |last| last + 1) } else { 0 };
-    (text, taken + quoted)
-}
-
-/// The quote that is open at the end of a line.
-fn open_quote(mut open: Option<char>, line: &str) -> Option<char> {
-    let (mut characters, mut previous) = (line.chars(), ' ');
-    while let Some(character) = characters.next() {
-        match (open, character) {
-            (None, '#') if previous == ' ' => break,
-            (None | Some('"'), '\\') => drop(characters.next()),
-            (None, '\'' | '"') => open = Some(character),
-            (Some(quote), _) if quote == character => open = None,
-            _ => {}
-        }
-        previous = character;
-    }
-    open
+    line.split([';', '&']).find_map(|command| {
+        let rest = ["do ", "then ", "sudo ", "/usr/bin/"]
+            .iter()
+            .fold(command.trim_start(), |rest, word| rest.strip_prefix(word).unwrap_or(rest).trim_start());
+        let (program, rest) = rest.split_once(' ')?;
+        let verb = rest.split_ascii_whitespace().next().filter(|_| program.eq_ignore_ascii_case("nv"))?;
+        VERBS.iter().any(|known| known.eq_ignore_ascii_case(verb)).then_some(rest.trim_start())
+    })
 }
 
 /// Every run of `nv` on a line.
@@ -79,9 +42,9 @@ pub fn calls(line: &str) -> Vec<Call> {
         let words = tokens.iter().filter(|token| token.as_rule() == Rule::word);
         let mut words = words
             .map(|word| word.clone().into_inner().map(|piece| piece.as_str()).collect::<String>())
-            .skip_while(|word| word == "sudo")
+            .skip_while(|word| ["do", "then", "sudo"].contains(&word.as_str()))
             .take_while(|word| !word.starts_with('>') && !word.starts_with("2>"));
-        words.next().filter(|program| program == "nv" || program.ends_with("/nv"))?;
+        words.next().filter(|program| program.eq_ignore_ascii_case("nv") || program.ends_with("/nv"))?;
         Some(Call {
             words: words.filter(|word| !word.starts_with("--")).collect(),
             is_piped: tokens.last().is_some_and(|token| token.as_rule() == Rule::pipe),
@@ -107,7 +70,7 @@ impl Call {
 
     /// Several, where it sets several fields of one object.
     pub fn statements(&self, path: Text, line: u32, ranges: &mut Ranges) -> Vec<Statement> {
-        let (verb, typed) = match self.word(0) {
+        let (verb, typed) = match self.word(0).map(str::to_ascii_lowercase).as_deref() {
             Some("set") => (Verb::Set, "nv set"),
             Some("unset") => (Verb::Unset, "nv unset"),
             _ => return Vec::new(),
@@ -143,13 +106,5 @@ mod tests {
         let found = calls("sudo nv set a 'b c'd && echo x; nv config show | grep y # nv set z");
         let found: Vec<_> = found.iter().map(|call| (call.words.join("/"), call.is_piped)).collect();
         assert_eq!(found, [("set/a/b cd".to_owned(), false), ("config/show".to_owned(), true)]);
-    }
-
-    #[test]
-    fn a_banner_runs_to_its_closing_quote_and_an_apostrophe_does_not() {
-        let later = ["it'\"'\"'s", "nv set qos roce", "'", "nv set qos roce"];
-        assert_eq!(join("nv set system message pre-login '## hello", &later).1, 3);
-        assert_eq!(join("nv set interface swp1 description Bob's", &later).1, 0);
-        assert_eq!(join("nv set router bgp enable on # don't remove", &later).1, 0);
     }
 }

@@ -22,6 +22,7 @@ mod statement;
 mod status;
 mod table;
 mod validate;
+mod wrapping;
 mod yaml;
 
 use self::config::{Config, Place};

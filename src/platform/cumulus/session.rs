@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::command::{self, Call};
 use super::ranges::Ranges;
 use super::script::{Script, is_port};
-use super::startup;
+use super::{startup, wrapping};
 use crate::error::Result;
 use crate::input::{Document, Line, Section, Shell};
 use crate::model::Text;
@@ -218,7 +218,8 @@ impl<'d> Reader<'d> {
 
     fn calls(&mut self, line: &Line<'_>) -> Option<Vec<Call>> {
         command::arguments(line.text)?;
-        let (text, more) = command::join(line.text, self.raw_from(line.number.saturating_add(1)));
+        let (own, later) = self.raw.get((line.number as usize).checked_sub(1)?..)?.split_first()?;
+        let (text, more) = wrapping::join(line.text, own.len(), later, &mut self.ranges);
         self.take(line.number, more);
         Some(command::calls(&text))
     }
@@ -261,18 +262,25 @@ impl<'d> Reader<'d> {
         is_outermost && line.text.starts_with(['-', '[']) && startup::starts(self.raw_from(line.number))
     }
 
-    /// The lines up to the next command or code fence.
+    /// The lines up to the next command or code fence, or to words such as `logout` that no YAML follows.
     fn document_at(&self, first: &Line<'_>) -> &[&'d str] {
         let lines = self.raw_from(first.number);
-        let ends = |raw: &&str| {
+        let is_outermost = |raw: &str| raw.len() - raw.trim_start().len() <= first.indent as usize;
+        let ends = |(position, raw): (usize, &&str)| {
             let text = raw.trim_start();
             let is_prompt = || {
                 let alone = Document::new(self.document.path, text);
                 alone.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell != Shell::Hash))
             };
-            raw.len() - text.len() <= first.indent as usize
-                && (text.starts_with("```") || text == "~~~" || command::arguments(text).is_some() || is_prompt())
+            let is_prose = || {
+                let next = lines.iter().skip(position + 1).find(|next| !next.trim().is_empty());
+                text.starts_with(char::is_alphabetic)
+                    && !is_yaml_key(text)
+                    && next.is_none_or(|next| is_outermost(next))
+            };
+            let is_fence = text.starts_with("```") || text == "~~~";
+            is_outermost(raw) && (is_fence || command::arguments(text).is_some() || is_prose() || is_prompt())
         };
-        &lines[..lines.iter().position(ends).unwrap_or(lines.len())]
+        &lines[..lines.iter().enumerate().position(ends).unwrap_or(lines.len())]
     }
 }
