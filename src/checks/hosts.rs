@@ -21,11 +21,17 @@ impl Checker<'_> {
         for [nic, port] in self.guessed_links() {
             guessed.entry(nic).or_insert(port);
         }
+        // A host's NICs often have a VLAN each, on a switch each, of which only one may be loaded.
+        let carried = self.flow.emissions.iter().filter(|emission| emission.step != MarkingStep::VlanNotCarried);
+        let partly_carried: rustc_hash::FxHashSet<_> =
+            carried.map(|emission| self.flow.sender(emission.sender).port.device).collect();
         for emission in &self.flow.emissions {
             let id = self.flow.sender(emission.sender).port;
             match (emission.step, self.network.peer(id).or(guessed.get(&id).copied())) {
                 (MarkingStep::VlanNotCarried, Some(peer)) => {
-                    self.vlan_not_carried(id, peer).into_iter().for_each(|notice| self.blame(peer, Some(id), notice))
+                    let is_certain = self.network.peer(id).is_some() || !partly_carried.contains(&id.device);
+                    let notice = self.vlan_not_carried(id, peer).map(|notice| notice.certain(is_certain));
+                    notice.into_iter().for_each(|notice| self.blame(peer, Some(id), notice))
                 }
                 (MarkingStep::UntaggedPcpTrust, peer) => {
                     self.untagged_trust(id, peer).into_iter().for_each(|notice| self.blame(id, peer, notice))

@@ -219,9 +219,15 @@ impl Checker<'_> {
             } else if let Some((jumbo, jumbo_at)) = switch_mtu
                 .filter(|(jumbo, _)| jumbo.is_jumbo() && mtu < RdmaMtu::LARGEST && !self.intent.rdma_mtu.is(mtu))
             {
-                let message = text!(
-                    "This NIC's MTU limits RoCE to {mtu}-byte payloads, though its switch port could carry 4096. That needs an IP MTU of 4192 or more."
-                );
+                let is_ample = network.port(id).mtu.get().map(RdmaMtu::from_ip_mtu) == Some(RdmaMtu::LARGEST);
+                let message = match is_ample {
+                    true => text!(
+                        "This NIC's driver limits RoCE to {mtu}-byte payloads, though its MTU and its switch port could carry 4096."
+                    ),
+                    false => text!(
+                        "This NIC's MTU limits RoCE to {mtu}-byte payloads, though its switch port could carry 4096. That needs an IP MTU of 4192 or more."
+                    ),
+                };
                 self.blame(
                     id,
                     None,

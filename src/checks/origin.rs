@@ -29,6 +29,14 @@ impl Checker<'_> {
         sent.map(support).max() < failure.receiver.lossless_dscps().iter().map(support).max()
     }
 
+    /// The receiver's lossless PCP, if the packet has only a PCP and more of the fabric agrees with the receiver.
+    fn usual_pcp(&self, failure: &Failure<'_>) -> Option<Priority> {
+        let fabric = self.flow.fabric_of(failure.to)?;
+        let sent = failure.packet.pcp.filter(|_| failure.packet.is_marked_by_pcp_only())?;
+        let support = |pcp: &Priority| fabric.support_for_priorities(PrioritySet::of(*pcp), self.intent);
+        failure.receiver.lossless_pcps().iter().max_by_key(support).filter(|usual| support(usual) > support(&sent))
+    }
+
     /// A rewrite is harmful if the packet would have passed without it, or if it picks an unusual value.
     fn is_harmful(&self, failure: &Failure<'_>, rewrite: &Rewrite) -> bool {
         let (receiver, Packet { dscp, pcp, .. }) = (failure.receiver, failure.packet);
@@ -58,6 +66,11 @@ impl Checker<'_> {
         refusal: Location,
     ) -> Option<Blame> {
         let sender = self.flow.sender(failure.hop.sender);
+        if let Some(priority) = self.usual_pcp(failure).filter(|_| sender.rewrite.is_none() && sender.marking.is_some())
+        {
+            let notice = fault(rule, sender.marking?.setting, message, self.sent_line(failure)?);
+            return Some((sender.port, notice.citing([refusal]).fixed_by(Remedy::UsePriority(priority))));
+        }
         if sender.rewrite.is_some_and(|rewrite| rewrite.before.dscp != failure.packet.dscp)
             || !self.is_outvoted(failure)
         {

@@ -33,3 +33,5 @@ mod sonic;
 mod sonic_input;
 mod support;
 mod trace;
+mod windows;
+mod windows_input;

@@ -27,7 +27,7 @@ function Get-NetAdapterAdvancedProperty {
         Row $columns $name, 'Jumbo Packet', 9014, '*JumboPacket', @('9014')
         Row $columns $name, 'Receive Buffers', 512, '*ReceiveBuffers', @('512')
         Row $columns $name, 'NetworkDirect Technology', RoCEv2, '*NetworkDirectTechnology', @('4')
-        Row $columns $name, $null, $null, '*NetworkDirectRoCEFrameSize', @('1024')
+        Row $columns $name, $null, $null, '*NetworkDirectRoCEFrameSize', @('4096')
         Row $columns $name, 'VLAN ID', 0, VlanID, @('0')
     }
 }

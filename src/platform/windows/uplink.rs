@@ -40,6 +40,12 @@ impl Interface<'_> {
         state.rdma().get().unwrap_or(by_smb)
     }
 
+    /// A vNIC has RDMA off unless it is turned on, so only a pin and its name tell that it should have been.
+    fn is_meant_for_storage(self) -> bool {
+        let name = self.identity.name.lowercase();
+        self.state.pinned_to.is_some() && ["smb", "storage", "rdma"].iter().any(|word| name.contains(word))
+    }
+
     /// Known to be `None` on an untagged interface.
     fn vlan(self) -> Fact<Option<VlanId>> {
         let state = self.state;
@@ -110,18 +116,19 @@ pub fn uplinks<'h>(directory: &'h Directory, host: &'h Host) -> Vec<Uplink<'h>> 
         let position = *directory.find(Subject::named(&vnic.state.pinned_to?)).first()?;
         directory.adapters.get(position).map(|identity| identity.name)
     };
-    // A vNIC has RDMA off unless it is turned on. One that is pinned and has it off was still meant for storage.
     let has_any = vnics.iter().any(|vnic| vnic.has_rdma());
-    let storage: Vec<_> =
-        vnics.iter().filter(|vnic| vnic.has_rdma() || !has_any && vnic.state.pinned_to.is_some()).collect();
-    let storage: Vec<_> = storage.into_iter().map(|vnic| (*vnic, pin(vnic))).collect();
+    let storage = vnics.iter().filter(|vnic| vnic.has_rdma() || vnic.is_meant_for_storage());
+    let storage: Vec<_> = storage.map(|vnic| (*vnic, pin(vnic))).collect();
     let is_all_shown = host.lists_rdma_adapters || vnics.iter().all(|vnic| !vnic.state.rdma().is_unknown());
     let has_bare_rdma = physical.iter().any(|adapter| !is_teamed(adapter) && adapter.has_rdma());
     let uplink = |own: &Interface<'h>| {
         let own = *own;
         let is_above =
             |pin: Option<Text>| pin.map_or(team <= USUAL_TEAM && may_carry(&&own), |name| name == own.identity.name);
-        let carried: Vec<_> = storage.iter().filter(|(_, pin)| is_above(*pin)).map(|(vnic, _)| *vnic).collect();
+        let mut carried: Vec<_> = storage.iter().filter(|(_, pin)| is_above(*pin)).map(|(vnic, _)| *vnic).collect();
+        if carried.iter().any(|vnic| vnic.has_rdma()) {
+            carried.retain(|vnic| vnic.has_rdma());
+        }
         let is_placed = team <= USUAL_TEAM || storage.iter().all(|(_, pin)| pin.is_some());
         match carried.is_empty() {
             true if is_teamed(&own) => {
