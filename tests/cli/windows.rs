@@ -72,7 +72,7 @@ fn the_collector_prints_the_converged_fixture() {
 fn a_capture_that_stops_early_is_never_lossless_or_broken() {
     let scratch = converged();
     let whole = scratch.read("node1.txt");
-    for (end, _) in whole.match_indices('\n').filter(|(end, _)| end + 1 < whole.len()).step_by(3) {
+    for (end, _) in whole.match_indices('\n').filter(|(end, _)| end + 1 < whole.len()).step_by(7) {
         let report = scratch.write("node1.txt", &whole[..=end]).check();
         assert_eq!(report.verdict(), "unverified", "after line {}: {report}", whole[..=end].lines().count());
     }

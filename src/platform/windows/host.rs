@@ -23,7 +23,7 @@ pub fn build(device: &mut Device, captures: &[&Capture], typed: &[&Capture]) -> 
     let shown = || captures.iter().flat_map(|capture| &capture.shown);
     let commanded = || captures.iter().flat_map(|capture| &capture.commanded);
     let later = || typed.iter().flat_map(|capture| &capture.commanded);
-    let mut directory = Directory::new(shown().chain(commanded()).chain(later()));
+    let mut directory = Directory::new(shown(), commanded().chain(later()));
     if directory.adapters.len() > MOST_ADAPTERS {
         return Err(Error::in_file(device.at.path, "the host has more than the limit of 4,096 adapters"));
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::item::{Detail, Item, Subject};
+use super::item::{Detail, Item, Listing, Subject};
 use super::object::is_cut;
 use crate::model::{Origin, Text, text};
 
@@ -44,13 +44,34 @@ fn is_pseudo(name: &str) -> bool {
     ["Loopback Pseudo", "isatap.", "Teredo ", "6to4 ", "6TO4 "].iter().any(|start| name.starts_with(start))
 }
 
+/// The names of all adapters, in lower case, if they are shown. Other cmdlets also print hidden and removed ones.
+fn all_names<'i>(mut shown: impl Iterator<Item = &'i (Item, Origin)> + Clone) -> Option<FxHashSet<Text>> {
+    let names = shown.clone().filter_map(|(item, _)| match item {
+        Item::Adapter(subject, Detail::Listed) => Some(subject.name.filter(|name| !is_cut(name)).map(Text::lowercase)),
+        _ => None,
+    });
+    shown.find(|(item, _)| matches!(item, Item::Listing(Listing::Adapters)))?;
+    names.collect::<Option<FxHashSet<Text>>>().filter(|names| !names.is_empty())
+}
+
 impl Directory {
-    pub fn new<'i>(items: impl Iterator<Item = &'i (Item, Origin)>) -> Self {
+    pub fn new<'i>(
+        shown: impl Iterator<Item = &'i (Item, Origin)> + Clone,
+        commanded: impl Iterator<Item = &'i (Item, Origin)>,
+    ) -> Self {
+        let listed = all_names(shown.clone());
+        let exists = |(item, _): &&(Item, Origin)| match (item, &listed) {
+            (Item::Adapter(Subject { name: Some(name), is_vnic: false, .. }, _), Some(listed)) => {
+                is_cut(name) || listed.contains(&name.lowercase())
+            }
+            _ => true,
+        };
         let mut seen = FxHashSet::default();
         let mut subjects: Vec<(Subject, Origin)> = Vec::new();
-        for (item, at) in items {
+        for (item, at) in shown.filter(exists).chain(commanded) {
             let Item::Adapter(subject, setting) = item else { continue };
             let pinned = if let Detail::PinnedTo(name) = setting { Some(Subject::named(name)) } else { None };
+            let pinned = pinned.filter(|_| listed.is_none());
             // An interface that has no name and no RDMA is of no interest, unless another line names it.
             let is_plain =
                 matches!(setting, Detail::SmbCapable(false)) && subject.name.is_none_or(|name| is_cut(&name));

@@ -90,6 +90,8 @@ pub enum Dcb {
 
 #[derive(Clone, Debug)]
 pub enum Detail {
+    /// `Get-NetAdapter` has a row for it.
+    Listed,
     Description(Text),
     Up(bool),
     Mac(Mac),
@@ -129,6 +131,7 @@ pub enum Detail {
 /// Output that lists all there is of something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Listing {
+    Adapters,
     RdmaAdapters,
     IpInterfaces,
     /// The host's own policies, without those from a domain.

@@ -100,7 +100,8 @@ impl Findings<'_> {
 
     fn notice(&self, rule: Rule, cause: &str, message: impl Into<Text>, culprit: Location) -> Notice {
         let notice = Notice::new(rule, Scope::RocePort(self.port.name), cause, message, culprit);
-        if self.may_be_iwarp() { notice.with_severity(Severity::Warning) } else { notice }
+        let may_be_unused = self.is_spare() && self.uplink.carried.is_empty();
+        if self.may_be_iwarp() || may_be_unused { notice.with_severity(Severity::Warning) } else { notice }
     }
 
     fn pfc_line(&self) -> Option<Location> {

@@ -141,7 +141,8 @@ fn record<'a>(lines: &'a [Line<'a>], spacing: Spacing) -> Option<(Object<'a>, us
         };
         let further = lines[taken..].windows(2).take_while(|pair| continues(&pair)).count();
         let more = &lines[taken + 1..][..further];
-        let mut value = value.to_owned();
+        // A note that someone added after a name is no part of it.
+        let mut value = value.split("  #").next().unwrap_or_default().to_owned();
         more.iter().filter(|_| !is_nested).for_each(|line| value.push_str(line.text));
         object.fields.push(Field { key, value, line: line.number, more, label });
         taken += 1 + further;

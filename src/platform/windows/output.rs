@@ -34,6 +34,9 @@ const MTU: &[&str] = &["nlmtu(bytes)", "nlmtu"];
 const POLICY_PRIORITY: &[&str] = &["priorityvalue", "priorityvalue8021action"];
 const NET_DIRECT_PORT: &[&str] = &["netdirectport", "netdirectportmatchcondition"];
 const TEMPLATE: &[&str] = &["template", "templatematchcondition"];
+/// The keys whose value has several words. Of any other, only the first word is understood and shown.
+const PHRASES: [&str; 6] =
+    ["name", "displayvalue", "linkspeed", "status", "operationalflowcontrol", "remoteflowcontrol"];
 const SHARE: &[&str] = &["bandwidth(%)", "bandwidth", "bandwidthpercentage"];
 
 impl Cmdlet {
@@ -104,7 +107,9 @@ impl Reader<'_, '_> {
         let cells = || self.object.fields.iter().filter(|cell| fields.iter().any(|field| field.key == cell.key));
         let text = match last.label {
             "" => cells().map(|cell| cell.value.as_str()).collect::<Vec<_>>().join("  "),
-            label => format!("{label} {}", last.value),
+            label if !last.more.is_empty() => label.to_owned(),
+            label if PHRASES.contains(&last.key.as_str()) => format!("{label} {}", last.value),
+            label => format!("{label} {}", last.value.split_whitespace().next().unwrap_or_default()),
         };
         Origin::new(self.path, last.line, text.trim_end().into())
     }
@@ -193,6 +198,7 @@ impl Reader<'_, '_> {
     fn adapter(&mut self, own: Subject) {
         let object = self.object;
         self.describe(own);
+        self.set(own, Some(Detail::Listed), &[NAME]);
         let up = object.text(&["status"]).and_then(|status| match status {
             "Up" => Some(true),
             "Disconnected" | "Disabled" | "Not Present" => Some(false),

@@ -68,6 +68,7 @@ impl Typed {
         };
         let listing = match cmdlet.as_str() {
             _ if !first.arguments.iter().all(is_open) || !later.iter().all(passes_all) => None,
+            "get-netadapter" => Some(Listing::Adapters),
             "get-netadapterrdma" => Some(Listing::RdmaAdapters),
             "get-netipinterface" => Some(Listing::IpInterfaces),
             "get-netqospolicy" if store.is_some_and(|store| store.eq_ignore_ascii_case("activestore")) => {

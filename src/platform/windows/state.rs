@@ -87,6 +87,7 @@ impl Adapter {
                 self.properties.insert(property, value.map(|value| (value, at)).into());
                 self.keywords.extend(keyword.map(|keyword| (property, keyword)));
             }
+            Detail::Listed => {}
             Detail::HasIp => self.has_ip = true,
             Detail::Mtu { mtu, is_ipv4 } => self.mtus[usize::from(!is_ipv4)] = Fact::Known(mtu, at),
             Detail::Address(address) => {
@@ -197,6 +198,7 @@ impl Host {
             }
             Item::RemovePolicy(Some(name)) => drop(self.policies.remove(&name.lowercase())),
             Item::RemovePolicy(None) => self.policies.clear(),
+            Item::Listing(Listing::Adapters) => {}
             Item::Listing(Listing::RdmaAdapters) => self.lists_rdma_adapters = true,
             Item::Listing(Listing::IpInterfaces) => self.lists_ip_interfaces = true,
             Item::Listing(Listing::HotFixes) => self.hot_fixes.clear(),
@@ -247,7 +249,7 @@ impl Host {
         let named = |name: Text| self.policies.get(&name.lowercase()).map(|policy| policy.takes);
         let changed = match *item {
             Item::Policy(policy) => Some(Some(policy.takes)),
-            Item::ChangePolicy(name, _) | Item::RemovePolicy(Some(name)) => Some(named(name)),
+            Item::ChangePolicy(name, _) | Item::RemovePolicy(Some(name)) => named(name).map(Some),
             Item::RemovePolicy(None) => Some(None),
             _ => None,
         };
@@ -261,8 +263,15 @@ impl Host {
                 }
             }
         }
+        // A policy that is not shown may be any row of the card's table.
+        let is_unseen = matches!(item, Item::ChangePolicy(..) | Item::RemovePolicy(Some(_)))
+            && changed.is_none()
+            && self.policy_listing.is_unknown();
         self.apply(directory, item, at);
         for adapter in &mut self.adapters {
+            if is_unseen {
+                adapter.card.policies = Fact::Unknown;
+            }
             match *item {
                 Item::Dcb(Dcb::Pfc(..)) if adapter.dcb.pfc.is_shown() => {}
                 Item::Dcb(dcb) => adapter.card.follow(dcb),
@@ -274,7 +283,7 @@ impl Host {
                     rows.retain(|row| row.takes != takes);
                     rows.extend(self.policies.values().filter(|policy| policy.takes == takes));
                 }
-                (Some(None), policies) => *policies = Fact::Unknown,
+                (Some(None), policies @ Fact::Known(..)) => *policies = Fact::Known(Vec::new(), at),
                 _ => {}
             }
         }

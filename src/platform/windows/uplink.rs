@@ -40,10 +40,16 @@ impl Interface<'_> {
         state.rdma().get().unwrap_or(by_smb)
     }
 
+    /// Network ATC names a storage vNIC `vSMB(intent#adapter)`.
+    fn pinned_to(self) -> Option<&'static str> {
+        let by_name = || Some(self.identity.name.as_str().strip_prefix("vSMB(")?.strip_suffix(')')?.split_once('#')?.1);
+        self.state.pinned_to.map(Text::as_str).or_else(by_name)
+    }
+
     /// A vNIC has RDMA off unless it is turned on, so only a pin and its name tell that it should have been.
     fn is_meant_for_storage(self) -> bool {
         let name = self.identity.name.lowercase();
-        self.state.pinned_to.is_some() && ["smb", "storage", "rdma"].iter().any(|word| name.contains(word))
+        self.pinned_to().is_some() && ["smb", "storage", "rdma"].iter().any(|word| name.contains(word))
     }
 
     /// Known to be `None` on an untagged interface.
@@ -113,7 +119,7 @@ pub fn uplinks<'h>(directory: &'h Directory, host: &'h Host) -> Vec<Uplink<'h>> 
     };
     let team = physical.iter().filter(may_carry).count();
     let pin = |vnic: &Interface<'_>| {
-        let position = *directory.find(Subject::named(&vnic.state.pinned_to?)).first()?;
+        let position = *directory.find(Subject::named(vnic.pinned_to()?)).first()?;
         directory.adapters.get(position).map(|identity| identity.name)
     };
     let has_any = vnics.iter().any(|vnic| vnic.has_rdma());
