@@ -186,6 +186,14 @@ fn iwarp_is_switched_to_roce_unless_the_card_has_nothing_else() {
 }
 
 #[test]
+fn an_infiniband_adapter_is_no_roce_nic() {
+    let scratch = pair();
+    scratch.replace_all("hv1.txt", "ConnectX-6 Dx Adapter", "CX-3 IPoIB Adapter   ");
+    assert_eq!(faults(&scratch), ["error link-type-infiniband"]);
+    assert_eq!(scratch.remove("tor1.cfg").remove("hv2.txt").check().verdict(), "no-roce");
+}
+
+#[test]
 fn a_willing_host_warns_only_if_its_card_runs_dcbx() {
     let scratch = pair();
     mend(scratch.replace("hv1.txt", "False   Global", "True    Global"), "warning dcbx-conflict");

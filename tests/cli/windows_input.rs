@@ -110,6 +110,19 @@ fn another_cmdlets_enabled_column_is_not_rdma() {
 }
 
 #[test]
+fn a_files_name_tells_its_cmdlet_where_no_prompt_does() {
+    let table = "Name          InterfaceDescription Enabled\n----          -------------------- -------\nSLOT 2 Port 1 Card                   False\n";
+    assert_lossless(pair().write("hv1/Get-NetAdapterVmq.txt", table));
+    assert_eq!(faults(pair().write("hv1_Get-NetAdapterRdma.txt", table)), ["error roce-disabled"]);
+}
+
+#[test]
+fn an_adapter_that_windows_does_not_list_is_left_out() {
+    let stale = "PS> Get-NetAdapterAdvancedProperty -AllProperties | fl\nName : Removed\nRegistryKeyword : *NetworkDirect\nRegistryValue : {1}\n";
+    assert_lossless(pair().append("hv1.txt", stale));
+}
+
+#[test]
 fn translated_flow_control_is_unread() {
     assert_eq!(
         faults(pair().replace("hv1.txt", "Priority 3 Enabled", "Priorität 3 aktiviert")),
@@ -194,6 +207,7 @@ fn other_scripts_and_tables_are_no_hosts() {
         "web.ps1",
         "New-NetIPAddress -InterfaceAlias Web -IPAddress 192.0.2.1 -PrefixLength 24\nNew-NetQosPolicy Backup -DSCP 8\n",
     );
+    scratch.write("rules.txt", "Priority  Enabled Action\n--------  ------- ------\n3         True    Allow\n");
     scratch.write("users.txt", "PS> Get-LocalUser\nName  Enabled Description\n----  ------- -----------\nadmin True\n");
     assert_lossless(scratch.write("tool.py", "run(\"Enable-NetQosFlowControl -Priority 4\")\n"));
 }

@@ -16,6 +16,8 @@ const MOST_ADAPTERS: usize = 4096;
 const SLOWEST_MBPS: u32 = 10_000;
 /// Every driver's default RDMA MTU is at least this, where the IP MTU allows it.
 const LEAST_DEFAULT_RDMA_MTU: u64 = 1024;
+/// A value of `*NetworkDirectTechnology`.
+const INFINIBAND: u64 = 2;
 const IWARP_ONLY: [&str; 2] = ["Chelsio", "X722"];
 
 /// `typed` holds commands that are run after everything captured.
@@ -153,6 +155,8 @@ fn port(uplink: &Uplink<'_>, qos: &Qos<'_>, siblings: &Siblings<'_>) -> Port {
     let disabled = disabled.or(vnics_off.and_then(|lines| lines.first().copied()));
     let at = pfc.is_on().origin().unwrap_or(identity.at).by_default();
     let shows_dcb = !state.qos().is_unknown() || !state.dcb.classes.is_empty();
+    let is_ipoib =
+        state.description.origin().filter(|_| state.description.get().is_some_and(|model| model.contains("IPoIB")));
     let nic = Nic {
         rdma_capable: qos.applies && (shows_dcb || identity.is_anonymous)
             || uplink.own.has_rdma()
@@ -173,6 +177,7 @@ fn port(uplink: &Uplink<'_>, qos: &Qos<'_>, siblings: &Siblings<'_>) -> Port {
             enabled: state.rdma().origin_if(true).filter(|_| disabled.is_none()),
             ..RdmaState::default()
         },
+        infiniband: state.property(Property::Technology).origin_if(INFINIBAND).or(is_ipoib),
         transport: if is_spare || is_bystander { Fact::Unknown } else { transport(uplink) },
         ..Nic::default()
     };

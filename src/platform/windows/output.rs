@@ -48,6 +48,10 @@ impl Cmdlet {
             .fields
             .iter()
             .all(|field| ["name", "interfacedescription", "enabled", "pscomputername"].contains(&field.key.as_str()));
+        let is_own = |key: &str| ["priority", "enabled", "willing", "pscomputername"].contains(&key);
+        let is_dcb = typed.starts_with("get-netqos")
+            || object.fields.iter().any(|field| field.key.starts_with("policyset"))
+            || object.fields.iter().all(|field| is_own(&field.key));
         Some(match () {
             () if card::is_shown(object) || typed == "get-netadapterqos" && has("enabled") => Self::AdapterQos,
             () if has("registrykeyword") || has("displayname") && has("displayvalue") => Self::AdvancedProperty,
@@ -55,8 +59,8 @@ impl Cmdlet {
                 Self::QosPolicy
             }
             () if has("name") && has("priority") && has("algorithm") => Self::TrafficClass,
-            () if has("priority") && has("enabled") && !has("name") && object.fields.len() <= 32 => Self::FlowControl,
-            () if has("willing") && object.fields.iter().all(|field| !field.key.contains("cap")) => Self::DcbxSetting,
+            () if has("priority") && has("enabled") && !has("name") && is_dcb => Self::FlowControl,
+            () if has("willing") && is_dcb => Self::DcbxSetting,
             () if has("interfacealias") && object.has(MTU) => Self::IpInterface,
             () if has("ipaddress") && has("prefixlength") && (object.has(INDEX) || has("interfacealias")) => {
                 Self::IpAddress

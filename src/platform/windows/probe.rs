@@ -32,11 +32,8 @@ pub fn probe_commands(port: &Port, step: ProbeStep, probe: Probe) -> Vec<String>
             r"Get-Counter '\RDMA Activity(*)\*', '\SMB Direct Connection(*)\*'".to_owned(),
             format!("Get-NetAdapterStatistics -Name {name} | Format-List *Discarded*, *Errors"),
         ],
-        // RDMA bypasses the network stack, where pktmon listens.
         ProbeStep::Capture => {
-            vec![format!(
-                "mlx5cmd -Sniffer -Name {name} -Start  # ConnectX only; for other cards, mirror the switch port"
-            )]
+            vec!["# Mirror the switch port, or use the driver's own sniffer: pktmon does not see RDMA.".to_owned()]
         }
     }
 }

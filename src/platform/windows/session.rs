@@ -86,6 +86,14 @@ impl Typed {
     }
 }
 
+/// The cmdlet in a file's name such as `hv1.Get-NetAdapterRdma.txt`, in lower case.
+fn cmdlet_in(file_name: &str) -> String {
+    let name = file_name.to_ascii_lowercase();
+    let noun =
+        name.split_once("get-").and_then(|(_, rest)| rest.split(|next: char| !next.is_ascii_alphabetic()).next());
+    noun.map(|noun| format!("get-{noun}")).unwrap_or_default()
+}
+
 /// A command with the lines that continue it, and how many of those there are.
 fn join<'a>(first: &Line<'a>, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
     let mut text = Cow::Borrowed(first.text.trim_start_matches(">> "));
@@ -180,6 +188,7 @@ impl<'d> Session<'d> {
                 host = self.local;
             }
             Some((_, line)) if line.text.contains("#>") => drop(self.script.is_opaque(line.text)),
+            None => typed.cmdlet = cmdlet_in(self.document.file_name()),
             _ => {}
         }
         self.body(host, &typed, body);
