@@ -57,7 +57,7 @@ pub fn compare(
         let flow = Flow::new(&network, &[]);
         (network, flow)
     };
-    let (before, after): (Vec<(Network, Flow)>, Vec<(Network, Flow)>) =
+    let (before, after): (Vec<_>, Vec<_>) =
         rayon::join(|| before.into_iter().map(follow).collect(), || after.into_iter().map(follow).collect());
     let keep_carrying = |(network, flow): (Network, Flow)| {
         let earlier = before.iter().find(|(earlier, _)| earlier.site.name == network.site.name);
