@@ -1,0 +1,98 @@
+//! Other vendors' configs look like those that are read, and mean something else.
+
+use crate::support::Scratch;
+
+/// Whole configs and bare snippets, with a word of each platform's name.
+const CONFIGS: &[(&str, &str)] = &[
+    (
+        "Junos",
+        "system {\n    host-name other;\n}\ninterfaces {\n    et-0/0/1 {\n        mtu 9192;\n    }\n}\n\
+         class-of-service {\n    forwarding-classes {\n        class RDMA queue-num 4 no-loss pfc-priority 3;\n    }\n}\n",
+    ),
+    (
+        "Junos",
+        "admin@other> show configuration | display set\nset system host-name other\nset interfaces et-0/0/1 mtu 9192\n\
+         set class-of-service congestion-notification-profile PFC input dscp code-point 011010 pfc\n",
+    ),
+    ("Junos", "set class-of-service forwarding-classes class RDMA queue-num 4 no-loss\n"),
+    (
+        "OS10",
+        "! Version 10.5.6.1\nhostname other\nclass-map type network-qos RDMA\n match qos-group 3\n\
+         policy-map type network-qos PFC\n class RDMA\n  pause\n  pfc-cos 3\ninterface ethernet1/1/1\n no shutdown\n mtu 9216\n \
+         flowcontrol receive off\n priority-flow-control mode on\n service-policy input type network-qos PFC\n",
+    ),
+    (
+        "OS10",
+        "hostname other\ntrust dscp-map RDMA\n qos-group 3 dscp 26\ninterface ethernet1/1/1\n mtu 9216\n \
+         priority-flow-control mode on\n trust-map dscp RDMA\n",
+    ),
+    (
+        "OS10",
+        "class-map type network-qos RDMA\n match qos-group 3\npolicy-map type network-qos PFC\n class RDMA\n  pause\n  pfc-cos 3\n",
+    ),
+    (
+        "OS10",
+        "hostname other\nqos-map traffic-class QUEUES\n queue 3 qos-group 3\ninterface ethernet1/1/1\n mtu 9216\n",
+    ),
+    (
+        "Onyx",
+        "##\n## Running database \"initial\"\n##\nno cli default prefix-modes enable\n   hostname other\n   roce lossless\n   \
+         interface ethernet 1/1 mtu 9216 force\n",
+    ),
+    (
+        "Onyx",
+        "hostname other\ninterface ethernet 1/1-1/8 qos trust L3\ninterface ethernet 1/1-1/8 mtu 9216 force\n\
+         interface ethernet 1/1-1/8 dcb priority-flow-control mode on force\n",
+    ),
+    (
+        "SONiC",
+        "hostname other\nqos wred-policy MARK\n ecn green\n!\nqos map dscp-tc RDMA\n dscp 26 traffic-class 3\n!\n\
+         interface Eth1/1\n mtu 9216\n no shutdown\n qos-map dscp-tc RDMA\n priority-flow-control priority 3\n",
+    ),
+    ("SONiC", "qos map dscp-tc RDMA\n dscp 26 traffic-class 3\n"),
+    (
+        "SONiC",
+        "other# show running-configuration interface Ethernet 0\n!\ninterface Ethernet0\n mtu 9100\n no shutdown\n \
+         queue 3 wred-policy MARK\n qos-map tc-pg RDMA\n priority-flow-control priority 3\n \
+         priority-flow-control watchdog action drop\n",
+    ),
+];
+
+#[test]
+fn each_is_named_and_none_becomes_a_device_or_a_finding() {
+    let misread = CONFIGS.iter().filter_map(|(platform, config)| {
+        let run = Scratch::empty().write("other.cfg", config).run(&["check", "--format", "json", "other.cfg"]);
+        let is_right = run.code == 0 && {
+            let report = run.report();
+            let gap = report.json["unverified"][0]["message"].as_str().unwrap_or_default();
+            gap.contains(platform) && report.rules().is_empty() && report.json["devices"][0].is_null()
+        };
+        (!is_right).then(|| format!("{config}{}", run.to_string().replace(['\n', ' '], "")))
+    });
+    let misread: Vec<String> = misread.collect();
+    assert!(misread.is_empty(), "{}", misread.join("\n\n"));
+}
+
+#[test]
+fn beside_a_fabric_they_change_nothing() {
+    let scratch = Scratch::fixture("mixed");
+    let before = scratch.check();
+    for (number, (_, config)) in CONFIGS.iter().enumerate() {
+        scratch.write(&format!("other{number}.cfg"), config);
+    }
+    assert_eq!(scratch.check().json, before.json);
+}
+
+#[test]
+fn on_the_path_they_leave_the_fabric_unverified() {
+    for (platform, config) in CONFIGS.iter().filter(|(_, config)| config.contains("name other")) {
+        let scratch = Scratch::fixture("mixed");
+        scratch.remove("spine1.json").write("other.cfg", config);
+        for (number, uplink) in ["leaf1:Ethernet32/1", "leaf2:swp32", "leaf3:Ethernet1/31"].into_iter().enumerate() {
+            scratch.append("rocelint.toml", &format!("[[link]]\na = \"{uplink}\"\nb = \"other:1/{number}\"\n"));
+        }
+        let report = scratch.check();
+        assert_eq!((report.verdict(), report.rules()), ("unverified", vec![]), "{platform}: {report}");
+        assert!(report.unverified().contains(&"platform"), "{platform}: {report}");
+    }
+}
