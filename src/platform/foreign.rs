@@ -14,6 +14,11 @@ const MARKERS: &[(&str, &[&str])] = &[
             "system-user linuxadmin",
             "interface mgmt1/1/1",
             "trust-map ",
+            "trust dscp-map ",
+            "trust dot1p-map ",
+            "qos-map traffic-class ",
+            "pfc-cos ",
+            "vlt-domain ",
             "dcbx enable",
             "interface breakout 1/",
             "ets mode on",
@@ -36,7 +41,9 @@ const MARKERS: &[(&str, &[&str])] = &[
         &[
             "## Running database",
             "## Active saved database",
+            "no cli default prefix-modes",
             "dcb priority-flow-control",
+            "traffic pool ",
             "roce lossy",
             "roce lossless",
             "roce semi-lossless",
@@ -51,6 +58,14 @@ const MARKERS: &[(&str, &[&str])] = &[
             "interface-naming ",
             "qos scheduler-policy",
             "qos wred-policy",
+            "qos map dscp-tc ",
+            "qos map dot1p-tc ",
+            "qos map tc-",
+            "qos map pfc-priority-",
+            "qos-map dscp-tc ",
+            "qos-map dot1p-tc ",
+            "qos-map tc-",
+            "qos-map pfc-priority-",
         ],
     ),
     (
@@ -90,8 +105,16 @@ const MARKERS: &[(&str, &[&str])] = &[
 const LOOK_ALIKE: &str = "Dell OS10 or similar";
 
 /// Markers that someone used to another vendor may type into an NX-OS or EOS config.
-const SLIPS: [&str; 7] =
-    ["priority-flow-control ", "qos map ", "tx-queue ", "service-policy ", "dcbx enable", "ets mode on", "trust-map "];
+const SLIPS: [&str; 8] = [
+    "priority-flow-control ",
+    "qos map ",
+    "tx-queue ",
+    "service-policy ",
+    "dcbx enable",
+    "ets mode on",
+    "trust-map ",
+    "pfc-cos ",
+];
 
 fn is_only_nxos(line: &str) -> bool {
     let starts = ["boot nxos ", "feature lldp", "class type network-qos c-8q-", "class type queuing c-out-"];
@@ -108,8 +131,12 @@ fn platform_of(text: &str) -> Option<&'static str> {
         .iter()
         .find(|(_, start)| text.starts_with(start))
         .map(|(platform, _)| *platform);
+    // Onyx writes a port's settings on the line that names it.
+    let is_onyx = text.strip_prefix("interface ethernet 1/").is_some_and(|rest| {
+        [" qos trust ", " dcb ", " traffic-class ", " mtu "].iter().any(|setting| rest.contains(setting))
+    });
     // The Nexus 7000 picks queues by CoS, so the qos-group model does not fit it.
-    marked.or((text.starts_with("version ") && text.contains(")D1(")
+    marked.or(is_onyx.then_some("NVIDIA Onyx")).or((text.starts_with("version ") && text.contains(")D1(")
         || text.starts_with("boot system") && (text.contains("/n7") || text.contains(":n7")))
     .then_some("Cisco Nexus 7000"))
 }

@@ -34,6 +34,6 @@ mod sonic;
 mod sonic_input;
 mod support;
 mod trace;
+mod unsupported;
 mod windows;
 mod windows_input;
-mod unsupported;

@@ -49,6 +49,10 @@ fn four_platforms_agree_despite_their_classes_queues_and_mtus() {
 fn sonics_stock_map_drops_what_the_leaves_protect() {
     let scratch = edited("spine1.json", r#""26": "3""#, "\"3\": \"3\",\n\"26\": \"1\"");
     assert_blamed_and_fixed(&scratch, "class-not-lossless", "spine1.json");
+    // A vacant port is assumed to send DSCP 3, which is no fault of the leaves.
+    let report = scratch.remove("leaf1.cfg").remove("gpu1.txt").check();
+    let blamed: Vec<&str> = report.of_severity("error").into_iter().map(|error| cited(error)[0]).collect();
+    assert_eq!(blamed, ["spine1.json"], "{report}");
 }
 
 #[test]
@@ -123,9 +127,9 @@ fn a_leaf_finds_the_spine_by_the_alias_in_lldp() {
 }
 
 #[test]
-fn a_trace_probes_each_switch_in_its_own_words() {
+fn a_trace_crosses_the_spine_and_probes_each_leaf_in_its_own_words() {
     let run = mixed().run(&["trace", "gpu2", "gpu3"]);
-    for command in ["leaf2# nv show", "spine1# show queue counters Ethernet8", "leaf3# show queuing interface"] {
-        assert!(run.code == 0 && run.stdout.contains(command), "{command}: {run}");
+    for shown in ["spine1 Ethernet4", "spine1 Ethernet8", "leaf2# nv show", "leaf3# show queuing interface"] {
+        assert!(run.code == 0 && run.stdout.contains(shown), "{shown}: {run}");
     }
 }
