@@ -102,9 +102,10 @@ impl Checker<'_> {
         );
         // The map that most devices start with says nothing of this DSCP, like a policy with no class for it.
         let usual = packet.dscp.precedence();
+        let is_from_vacant_port = self.network.is_switch(self.flow.sender(failure.hop.sender).port);
         if id == usual.into()
             && entry.takes.dscps == DscpSet::with_precedence(usual)
-            && !failure.hop.stream.marking_assumed
+            && (!failure.hop.stream.marking_assumed || is_from_vacant_port && receiver.lossless_class().is_some())
             && let Some(source) = self.odd_source(failure, Rule::ClassNotLossless, message, picks)
         {
             return Some(source);
