@@ -8,8 +8,10 @@ use rayon::prelude::*;
 use super::output::OutputOptions;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::input::Tree;
+use crate::input::{CONFIG_NAME, Tree};
 use crate::site::{self, Inputs, ParsedFile, Request, Selection};
+
+const MISNAMED_CONFIGS: [&str; 4] = [".rocelint.toml", "rocelint.toml.txt", "rocelint.yaml", "rocelint.yml"];
 
 #[derive(Args)]
 pub struct InputOptions {
@@ -48,7 +50,10 @@ pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFil
     inputs.skipped.dedup();
     for skipped in &inputs.skipped {
         let position = inputs.sources.binary_search_by_key(&skipped.path, |source| source.path);
-        if output.verbose
+        let name = skipped.path.rsplit('/').next().unwrap_or_default();
+        if inputs.config_sources.is_empty() && MISNAMED_CONFIGS.contains(&name) {
+            output.remark(format_args!("skipped {}: settings are read only from {CONFIG_NAME}", skipped.path));
+        } else if output.verbose
             || position.is_ok_and(|position| inputs.sources[position].requested)
                 && !is_read(skipped.path)
                 && !files.is_empty()

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// How much of a file tells text from binary data.
-const SAMPLE_BYTES: usize = 4096;
+pub const SAMPLE_BYTES: usize = 4096;
 
 /// `None` for binary data.
 pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {

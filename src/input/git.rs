@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 
-use super::MAX_FILE_BYTES;
+use super::decode::{SAMPLE_BYTES, decode};
+use super::{DETECTION_BYTES, MAX_FILE_BYTES};
 use crate::error::{Error, Result};
 use crate::model::Text;
 
@@ -207,5 +208,9 @@ fn read_blob(replies: &mut impl BufRead) -> io::Result<Arc<[u8]>> {
     let mut content = vec![0; kept as usize];
     replies.read_exact(&mut content)?;
     io::copy(&mut replies.take(size - kept + 1), &mut io::sink())?;
+    // A repository may hold firmware images, which would otherwise all be in memory at once.
+    if content.len() > DETECTION_BYTES && decode(&content[..DETECTION_BYTES]).is_none() {
+        content.truncate(SAMPLE_BYTES);
+    }
     Ok(content.into())
 }

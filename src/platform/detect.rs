@@ -47,6 +47,7 @@ pub fn read(document: &Document<'_>, declared: Declared<'_>) -> Result<Contents>
     if let Some(cables) = cabling::read(document)? {
         return Ok(Contents { cables, ..Contents::default() });
     }
+    linux::check_json(document)?;
     let mut claimed = Vec::new();
     let mut rest = lookalike::without_own_output(document);
     for claimant in CLAIMANTS {

@@ -153,8 +153,13 @@ pub fn gather(request: &Request, tree: &Tree) -> Result<Inputs> {
     }
     let Listing { mut sources, configs: mut config_sources, skipped } = listing;
     sources.extend(files);
-    sources.sort_by_key(|source| (source.path, !source.requested));
-    sources.dedup_by_key(|source| source.path);
+    // Two names that are not UTF-8 may be shown alike.
+    sources.sort_by(|left, right| {
+        left.path
+            .cmp(&right.path)
+            .then_with(|| (&left.location, right.requested).cmp(&(&right.location, left.requested)))
+    });
+    sources.dedup_by(|later, earlier| later.path == earlier.path && later.location == earlier.location);
     config_sources.retain(|_| given.is_none());
     tree.load(&mut config_sources)?;
     let configs = read_configs(&mut config_sources)?;

@@ -51,6 +51,36 @@ fn compact_json_may_be_one_long_line() {
     assert!(report.verdict() == "lossless" && report.json["devices"].to_string().contains("ip_link.json"), "{report}");
 }
 
+#[test]
+fn a_tools_json_is_read_to_its_end_or_refused() {
+    let padded = format!(r#"[{{"ifname":"veth0","mtu":1500,"ifalias":"{}"}}]"#, "x".repeat(2 << 20));
+    let scratch = Scratch::fixture("pair");
+    assert!(scratch.write("gpu1.ip_link.json", padded).check().json["devices"].to_string().contains("ip_link.json"));
+    let nested = format!(r#"[{{"ifname":"veth0","x":{}{}}}]"#, "[".repeat(70), "]".repeat(70));
+    for (json, cause) in [(r#"[{"ifindex":2,"ifname":"ens5np0","mtu":15"#, "ends before"), (&nested, "64")] {
+        let run = scratch.write("gpu1.ip_link.json", json).run(&["check"]);
+        assert!(run.code == 2 && run.stderr.contains("ip_link.json:1") && run.stderr.contains(cause), "{run}");
+    }
+}
+
+#[test]
+fn a_config_cut_inside_a_block_gives_no_error() {
+    let scratch = Scratch::fixture("pair");
+    let whole = scratch.read("leaf1.cfg");
+    for last in ["set qos-group ", "GPU server 2\n", "mode on\n", "input CLASSI"] {
+        let report = scratch.write("leaf1.cfg", &whole[..whole.find(last).unwrap() + last.len()]).check();
+        assert_eq!((report.verdict(), report.rules()), ("unverified", vec![]), "{last}: {report}");
+    }
+    let finished = format!("{}mode on\n\n", whole.rsplit_once("mode on\n").unwrap().0);
+    assert!(scratch.write("leaf1.cfg", finished).check().rules().contains(&"classifier-missing"));
+}
+
+#[test]
+fn settings_under_a_wrong_name_are_pointed_out() {
+    let run = Scratch::fixture("pair").write(".rocelint.toml", "[intent]\n").run(&["check"]);
+    assert!(run.code == 0 && run.stderr.contains("skipped .rocelint.toml: settings are read only from"), "{run}");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_huge_unrelated_file_and_a_link_loop_are_skipped() {

@@ -4,8 +4,29 @@ use serde_json::Value;
 
 use super::mlxconfig;
 use super::observation::{Capture, FirmwareRow, Item, Recorder, Subject, Voice};
+use crate::error::Result;
 use crate::input::Document;
 use crate::model::{Address, Mac, Mtu, Origin, VlanId, is_link_local, text};
+use crate::platform::tree;
+
+/// How much of the start of some JSON tells which tool wrote it.
+const HEAD_BYTES: usize = 1024;
+
+/// Refuses a tool's JSON that is cut short, nested too deeply or otherwise broken.
+pub fn check_json(document: &Document<'_>) -> Result<()> {
+    let text = document.text;
+    let mut keys = text.get(..text.len().min(HEAD_BYTES)).unwrap_or_default().split('"');
+    let opening: String = keys.next().unwrap_or_default().split_whitespace().collect();
+    let is_from_a_tool = match opening.as_str() {
+        "[{" => matches!(keys.next(), Some("ifindex" | "ifname")),
+        "{" => keys.any(|key| key == "tlv_configuration"),
+        _ => false,
+    };
+    if is_from_a_tool && !text.contains("...") {
+        tree::parse(text, 1).map_err(|fault| fault.in_file(document.path))?;
+    }
+    Ok(())
+}
 
 pub fn read(document: &Document<'_>, capture: &mut Capture) {
     let text = document.text.trim_start();

@@ -31,15 +31,16 @@ mod tools;
 mod transcript;
 mod vendor;
 
+pub use json::check_json;
 pub use transcript::read;
 
 use self::observation::Capture;
 use self::vendor::{QosTool, Vendor};
 use super::fragment::records;
 use super::{Dialect, Fragment, FragmentKind, Parts};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::Document;
-use crate::model::{Device, Platform, Port, Probe, ProbeStep, Remedy, Topic, safe};
+use crate::model::{Device, MAX_PORTS, Platform, Port, Probe, ProbeStep, Remedy, Topic, safe};
 
 pub struct Linux;
 
@@ -49,7 +50,20 @@ impl Dialect for Linux {
     }
 
     fn build(&self, device: &mut Device, parts: &Parts<'_>) -> Result<()> {
-        host::build(device, &records(&parts.fragments), &records(parts.site_jobs), &records(&parts.typed));
+        let captures: Vec<&Capture> = records(&parts.fragments);
+        let observations = || captures.iter().flat_map(|capture| &capture.observations);
+        let mut subjects = rustc_hash::FxHashSet::default();
+        if observations().nth(MAX_PORTS).is_some()
+            && let Some(excess) =
+                observations().find(|found| subjects.insert(found.subject) && subjects.len() > MAX_PORTS)
+        {
+            return Err(Error::on_line(
+                excess.at.path,
+                excess.at.line,
+                "more than the limit of 65,536 ports on one device",
+            ));
+        }
+        host::build(device, &captures, &records(parts.site_jobs), &records(&parts.typed));
         Ok(())
     }
 

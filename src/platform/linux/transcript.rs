@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
+use rustc_hash::FxHashMap;
+
 use super::commands::{self, Meaning};
 use super::context::{Context, EmptyAppTable};
 use super::listing::Listing;
@@ -25,6 +27,8 @@ struct Reader<'d> {
     document: &'d Document<'d>,
     /// The first holds the lines that no prompt claims.
     captures: Vec<Capture>,
+    /// The position of each host's capture, by its short name in lower case.
+    hosts: FxHashMap<Text, usize>,
     current: usize,
     context: Context,
     /// The NIC that the file's name mentions.
@@ -44,6 +48,7 @@ pub fn read(document: &Document<'_>, skipped: &[RangeInclusive<u32>]) -> Vec<Cap
     let mut reader = Reader {
         document,
         captures: vec![Capture::default()],
+        hosts: FxHashMap::default(),
         current: 0,
         context: Context::default(),
         named_port,
@@ -134,12 +139,11 @@ impl Reader<'_> {
     }
 
     fn select_host(&mut self, name: Option<Text>) {
-        let same = |capture: &Capture| {
-            capture.name.zip(name).is_some_and(|(own, name)| short_name(&own).eq_ignore_ascii_case(short_name(&name)))
-        };
-        self.current = self.captures.iter().rposition(same).unwrap_or_else(|| {
-            self.captures.extend(name.map(|name| Capture { name: Some(name), ..Capture::default() }));
-            if name.is_some() { self.captures.len() - 1 } else { 0 }
+        self.current = name.map_or(0, |name| {
+            *self.hosts.entry(Text::new(short_name(&name)).lowercase()).or_insert_with(|| {
+                self.captures.push(Capture { name: Some(name), ..Capture::default() });
+                self.captures.len() - 1
+            })
         });
     }
 

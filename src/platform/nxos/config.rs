@@ -35,6 +35,8 @@ pub struct Block {
     pub at: Origin,
     /// All of the block was printed.
     pub complete: bool,
+    /// The file stops inside it, so it is partial even in a complete config.
+    pub is_cut: bool,
     pub has_lines: bool,
     pub shutdown: Slot<()>,
     pub switchport: Slot<bool>,

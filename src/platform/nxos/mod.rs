@@ -78,7 +78,10 @@ impl From<Script> for Fragment {
 
 fn build(device: &mut Device, scripts: &[&Script], typed: &[&Script], declared_complete: Option<bool>) -> Result<()> {
     let fresh = || Config { at: device.at, legacy: scripts.iter().any(|script| script.legacy), ..Config::default() };
-    let (whole, parts): (Vec<&Script>, Vec<&Script>) = scripts.iter().partition(|script| script.is_complete());
+    let trusts_ending = declared_complete == Some(true);
+    let cut: Vec<Option<Script>> = scripts.iter().map(|script| script.up_to_cut().filter(|_| !trusts_ending)).collect();
+    let certain = cut.iter().zip(scripts).map(|(cut, script)| cut.as_ref().unwrap_or(script));
+    let (whole, parts): (Vec<&Script>, Vec<&Script>) = certain.partition(|script| script.is_complete());
     let mut config = fresh();
     parts.iter().try_for_each(|script| replay::replay(&mut config, script))?;
     if let Some(script) = whole.last() {

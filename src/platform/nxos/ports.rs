@@ -98,7 +98,7 @@ impl<'a> Resolver<'a> {
 
     /// Where a block's absent lines are known to be absent, if they are.
     fn whole(&self, block: &Block) -> Option<Origin> {
-        (self.config.complete || block.complete).then_some(block.at)
+        ((self.config.complete || block.complete) && !block.is_cut).then_some(block.at)
     }
 
     fn routes_into_overlay(&self, block: &Block) -> bool {

@@ -45,6 +45,7 @@ pub fn replay(config: &mut Config, script: &Script) -> Result<()> {
             Step::LeaveBlock => replay.target = Target::Top,
             Step::Begin(extent) => replay.begin(*extent),
             Step::Elision => replay.elision(),
+            Step::Cut => replay.each_block(|block| block.is_cut = true),
             Step::Statement(line, parsed) => {
                 replay.statement(parsed, Origin::new(script.at.path, *line, parsed.shown));
                 if parsed.statement == Statement::TooManyPorts || replay.config.interfaces.len() > MAX_PORTS {

@@ -1,5 +1,7 @@
 //! Splits a file into what it says about each switch, in order.
 
+mod ending;
+
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -33,6 +35,8 @@ pub enum Step {
     LeaveBlock,
     Begin(Extent),
     Elision,
+    /// The file stops here, too early.
+    Cut,
 }
 
 /// What one file says about one switch.
@@ -56,15 +60,12 @@ pub struct Script {
     /// The switch printed it, so it must end the way a running-config does.
     expects_ending: bool,
     has_ending: bool,
+    open_end: Option<ending::OpenEnd>,
 }
 
 impl Script {
     pub fn is_complete(&self) -> bool {
         self.is_nxos && self.has_hostname && self.has_interface && !self.has_gaps
-    }
-
-    pub fn is_cut_short(&self) -> bool {
-        self.expects_ending && !self.has_ending
     }
 
     pub fn has_config(&self) -> bool {
@@ -87,6 +88,7 @@ pub fn read(document: &Document<'_>) -> (Vec<Script>, Vec<RangeInclusive<u32>>) 
     if !document.text.ends_with('\n') && splitter.saw_header {
         splitter.script().expects_ending = true;
     }
+    splitter.script().open_end = ending::OpenEnd::of(document);
     splitter.scripts.retain(Script::is_recognised);
     let banners = if splitter.scripts.is_empty() { Vec::new() } else { splitter.banners };
     (splitter.scripts, banners)
@@ -144,6 +146,9 @@ impl<'d> Splitter<'d> {
         let same =
             |script: &Script| script.name.is_some_and(|own| short_name(&own).eq_ignore_ascii_case(short_name(&name)));
         let found = self.scripts.iter().rposition(same).unwrap_or_else(|| {
+            // Other text may hold thousands of words that look like prompts.
+            self.scripts.pop_if(|last| last.name.is_some() && last.at.line == 0 && !last.is_recognised());
+            self.blocks.leave();
             self.scripts.push(Script { name: Some(name), ..Script::default() });
             self.scripts.len() - 1
         });

@@ -64,6 +64,7 @@ impl<'a> Resolver<'a> {
             merged.policies = channel.policies.clone();
         }
         merged.complete = channel.complete && own.complete;
+        merged.is_cut |= own.is_cut;
         merged.pfc_status = own.pfc_status;
         merged.lldp_off = own.lldp_off;
         merged.shutdown = if own.shutdown.set().is_some() { own.shutdown } else { channel.shutdown };
