@@ -9,6 +9,8 @@ use crate::error::Error;
 use crate::model::Text;
 
 pub const MAX_DEPTH: usize = 64;
+/// Bounds the memory that a tree takes.
+const MAX_VALUES: usize = 2_000_000;
 
 /// A member of an object, an item of an array, or the whole value.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,7 +58,7 @@ impl Malformed {
 
 /// Reads the value at the start of `text`, which is on line `first_line`, and gives its length in bytes too.
 pub fn parse(text: &str, first_line: u32) -> Result<(Node<'_>, usize), Malformed> {
-    let mut cursor = Cursor { text, offset: 0, line: first_line };
+    let mut cursor = Cursor { text, offset: 0, line: first_line, values: 0 };
     let mut root = Node { line: first_line, ..Node::default() };
     let mut json = serde_json::Deserializer::from_str(text);
     match (Filler { cursor: &mut cursor, node: &mut root, depth: 0 }).deserialize(&mut json) {
@@ -83,6 +85,8 @@ struct Cursor<'a> {
     /// Just past the last string.
     offset: usize,
     line: u32,
+    /// How many keys and values have been read.
+    values: usize,
 }
 
 impl Cursor<'_> {
@@ -122,6 +126,10 @@ impl<'a> DeserializeSeed<'a> for Filler<'_, 'a> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.cursor.values += 1;
+        if self.cursor.values > MAX_VALUES {
+            return Err(D::Error::custom("it has more than the limit of 2 million keys and values"));
+        }
         deserializer.deserialize_any(self)
     }
 }
@@ -204,6 +212,12 @@ mod tests {
     fn an_error_has_its_position_in_the_file() {
         let error = parse("{\n\"a\": 1\n  \"b\": 2}", 5).unwrap_err().in_file("x.json".into());
         assert_eq!(error.message, "x.json:7:3: the JSON cannot be read: expected `,` or `}`");
+    }
+
+    #[test]
+    fn values_stop_at_the_limit() {
+        let text = format!("[{}null]", "null,".repeat(MAX_VALUES));
+        assert!(parse(&text, 1).unwrap_err().reason.contains("2 million"));
     }
 
     #[test]

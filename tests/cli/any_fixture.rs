@@ -161,7 +161,7 @@ fn saved_output_is_no_input() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     for_each_fixture(|scratch, _| {
         let expected = scratch.check().json;
-        let [first, last] = [0, 1].map(|end| expected["links"][0][["a", "b"][end]]["device"].as_str().unwrap_or("-"));
+        let [first, last] = linked_devices(&expected);
         let changes = |command: &&[&str]| {
             let is_same = scratch.write("saved.txt", scratch.run(command).stdout).check().json == expected;
             scratch.remove("saved.txt");
@@ -170,6 +170,10 @@ fn saved_output_is_no_input() {
         let commands = [&["show", "--verbose"][..], &["show", "--format", "json"], &["trace", first, last]];
         commands.into_iter().filter(changes).map(|command| command.join(" ")).collect()
     });
+}
+
+fn linked_devices(report: &Value) -> [&str; 2] {
+    ["a", "b"].map(|end| report["links"][0][end]["device"].as_str().unwrap_or("none"))
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -253,16 +257,29 @@ fn every_output(scratch: &Scratch) -> String {
 fn no_output_shows_a_secret_at_the_end_of_any_line() {
     const SECRET: &str = "hunter2";
     for_each_fixture(|scratch, rng| {
-        let mut texts = texts(scratch);
+        let (report, mut texts) = (scratch.check().json, texts(scratch));
         texts.remove(CONFIG);
+        // On Windows a name may hold spaces, so more words at its end are part of it.
+        let ports =
+            items(&report["links"]).iter().flat_map(|link| ["a", "b"].map(|end| link[end]["port"].as_str().unwrap()));
+        let names: Vec<&str> = ports.filter(|port| port.contains(' ')).collect();
+        let ends_in_name = |line: &str| {
+            line.starts_with("Name ")
+                || line.contains("Alias ")
+                || names.iter().any(|name| line.trim_end().ends_with(name))
+        };
         let mut failures = Vec::new();
         for tail in [" password ", "  # key "].into_iter().cycle().take(seed_count().div_ceil(4) as usize) {
             for (file, text) in &texts {
-                let spoil =
-                    |line: &str| if rng.u8(..4) == 0 { format!("{line}{tail}{SECRET}\n") } else { format!("{line}\n") };
-                scratch.write(file, text.lines().map(spoil).collect::<String>());
+                let mut spoil = |line: &str| {
+                    let is_spoilt = rng.u8(..6) == 0 && !ends_in_name(line);
+                    if is_spoilt { format!("{line}{tail}{SECRET}\n") } else { format!("{line}\n") }
+                };
+                scratch.write(file, text.lines().map(&mut spoil).collect::<String>());
             }
-            failures.extend(every_output(scratch).lines().find(|line| line.contains(SECRET)).map(String::from));
+            let [from, to] = linked_devices(&report);
+            let output = every_output(scratch) + &scratch.run(&["trace", from, to]).to_string();
+            failures.extend(output.lines().find(|line| line.contains(SECRET)).map(String::from));
         }
         failures
     });

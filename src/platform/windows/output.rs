@@ -259,8 +259,9 @@ impl Reader<'_, '_> {
         // A policy that sets only a DSCP or a rate gives no priority.
         let has_other_action = object.has(&["dscpvalue", "dscpaction", "throttlerate", "minbandwidthweight"]);
         let takes = if priority.is_none() && has_other_action { Traffic::Other } else { takes };
-        let keys =
-            if matches!(takes, Traffic::Smb) { [NAME, POLICY_PRIORITY, keys] } else { [NAME, keys, POLICY_PRIORITY] };
+        // A value that was not understood is not shown.
+        let action = if priority.is_some() { POLICY_PRIORITY } else { &[] };
+        let keys = if matches!(takes, Traffic::Smb) { [NAME, action, keys] } else { [NAME, keys, action] };
         let policy = Policy { name: object.field(NAME)?.value.as_str().into(), takes, priority, at: self.cite(&keys) };
         self.add(Some(Item::Policy(policy)), &keys);
         Some(())
