@@ -121,6 +121,14 @@ impl Checker<'_> {
         // So does a default map that nobody changed, beside a lossless class on an unusual priority.
         let is_left_alone = !picked_at.is_written() && receiver.lossless_class().is_some();
         let was_meant = (receiver.queue(id).is_some_and(Queue::marks) || is_left_alone) && !has_rival;
+        if is_left_alone
+            && has_rival
+            && packet.dscp != Dscp::ZERO
+            && !entry.takes.tests_pcp()
+            && let Some(source) = self.odd_source(failure, Rule::ClassNotLossless, message, picks)
+        {
+            return Some(source);
+        }
         let notice = match lossless.filter(|_| !was_meant) {
             Some((right, right_class)) => {
                 let only_roce = entry.takes.dscps.iter().count() == 1 || receiver.lossless_class().is_none();

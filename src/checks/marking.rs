@@ -25,7 +25,8 @@ impl Port {
             .iter()
             .find(|entry| entry.class.get().is_some_and(|class| self.is_lossless(class)))?;
         Some(entry.at.says(if entry.takes.tests_pcp() {
-            text!("protects PCP {}", self.lossless_pcps())
+            let trust = if entry.at.basis == Basis::Default { "trusts PCP by default, and " } else { "" };
+            text!("{trust}protects PCP {}", self.lossless_pcps())
         } else {
             text!("protects DSCP {}", self.lossless_dscps())
         }))

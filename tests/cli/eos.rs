@@ -73,6 +73,33 @@ fn the_wrong_no_drop_priority_is_blamed_and_not_the_default_map() {
 }
 
 #[test]
+fn a_host_with_an_odd_dscp_is_blamed_and_not_the_default_map() {
+    let scratch = fabric();
+    scratch.replace_all("gpu1.txt", "106", "138").replace("gpu1.txt", "prio:3 dscp:", "prio:3 dscp:34,");
+    let report = scratch.replace("gpu1.txt", "35,34,33", "35,33").check();
+    assert_eq!(report.rules(), ["class-not-lossless"], "{report}");
+    assert_eq!(report.findings()[0]["ports"][0]["device"], "gpu1");
+}
+
+#[test]
+fn a_bare_port_gets_its_neighbours_profile_and_no_more() {
+    let report = fabric().replace_after(LEAF, HOST_PORT, PROFILE, "").check();
+    let commands = serde_json::json!(["interface Ethernet1/1", "  service-profile RDMA"]);
+    assert_eq!(report.findings()[0]["fix"][0]["commands"], commands);
+}
+
+#[test]
+fn a_port_that_trusts_dscp_behind_hosts_that_mark_only_pcp_is_told_to_trust_cos() {
+    let scratch = fabric();
+    for file in ["gpu1.txt", "gpu2.txt", "leaf2.cfg", "spine1.cfg", "lldp.txt"] {
+        scratch.remove(file);
+    }
+    scratch.write("rocelint.toml", "[intent]\nmode = \"lossless\"\npcp = 3\nrdma-mtu = 4096\n");
+    scratch.append(LEAF, "interface Et1/1\n   switchport mode trunk\ninterface Et32/1\n   shutdown\n");
+    assert_eq!(replay(&scratch), ["class-not-lossless"], "{}", scratch.check());
+}
+
+#[test]
 fn a_class_on_the_wrong_priority_moves_with_its_ecn() {
     let scratch = fabric();
     scratch.replace(LEAF, "priority 3", "priority 4").replace(LEAF, "queue 3", "queue 4");

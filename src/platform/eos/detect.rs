@@ -120,8 +120,10 @@ fn interface_sign(line: &Line<'_>, following: Option<&Line<'_>>) -> Sign {
 }
 
 fn rival_sign(text: &str) -> Sign {
-    const NXOS: [&str; 9] = [
+    const NXOS: [&str; 11] = [
         "feature ",
+        "set qos-group ",
+        "priority-flow-control watch-dog",
         "switchname ",
         "system qos",
         "policy-map type network-qos",

@@ -7,6 +7,9 @@ use super::ports::BRIDGED_MTU;
 use crate::model::*;
 use crate::platform::modal::fix::block;
 
+/// The QoS profiles that trust DSCP.
+pub struct TrustingProfiles(pub Vec<Text>);
+
 const PFC_ON: &str = "priority-flow-control on";
 const TRUST: &str = "qos trust dscp";
 
@@ -41,6 +44,9 @@ pub fn commands(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option
             TRUST_COS => interface(port.configured_as(), &["qos trust cos"]),
             _ => interface(port.configured_as(), &[&format!("service-policy type qos input {}", safe(*name)?)]),
         },
+        // RoCE that has no DSCP can be told only by its tag.
+        Remedy::MapDscp { dscp: Dscp::ZERO, .. } => interface(port.configured_as(), &["qos trust cos"])
+            .filter(|_| trusts_dscp(port) && port.untagged().is_none()),
         Remedy::MapDscp { dscp, class } => map_dscp(device, port, *dscp, *class),
         Remedy::MoveEntry { entry, class } => move_entry(port.classifier()?, *entry, *class),
         Remedy::RemoveRewrite { entry } => {
@@ -106,15 +112,20 @@ fn enable_pfc(device: &Device, port: &Port, priority: Option<Priority>) -> Optio
 fn make_lossless(device: &Device, port: &Port, priority: Priority) -> Option<Vec<String>> {
     let model = model(device, Some(priority));
     let is_bare = port.classes.first()?.handle.policy.is_empty() && port.paused_priorities().is(PrioritySet::EMPTY);
-    let lines = match model.and_then(pfc_profile).filter(|_| is_bare) {
+    let profile = model.and_then(pfc_profile).filter(|_| is_bare);
+    let lines = match profile {
         Some(profile) => interface(port.configured_as(), &[&format!("service-profile {}", safe(profile)?)])?,
         None => {
             let no_drop = format!("priority-flow-control priority {priority} no-drop");
             pfc_lines(port, &[PFC_ON, &no_drop][usize::from(port.pfc.is(Pfc::On))..])?
         }
     };
-    let needs_trust =
-        !trusts_dscp(port) && model.map_or(port.untagged().is_some(), trusts_dscp) && !port.classifier.is_unknown();
+    let trusting = device.own_record::<TrustingProfiles>();
+    let gains_trust = profile.zip(trusting).is_some_and(|(profile, trusting)| trusting.0.contains(&profile));
+    let needs_trust = !gains_trust
+        && !trusts_dscp(port)
+        && model.map_or(port.untagged().is_some(), trusts_dscp)
+        && !port.classifier.is_unknown();
     Some([lines, if needs_trust { interface(port.configured_as(), &[TRUST])? } else { Vec::new() }].concat())
 }
 
@@ -146,7 +157,7 @@ fn in_class(classifier: &Classifier, entry: Text, lines: impl IntoIterator<Item 
 }
 
 fn map_dscp(device: &Device, port: &Port, dscp: Dscp, class: ClassId) -> Option<Vec<String>> {
-    let classifier = port.classifier().filter(|_| dscp != Dscp::ZERO)?;
+    let classifier = port.classifier()?;
     let header = Header { dscp, pcp: Priority::ZERO, family: None, is_roce: true };
     let taker = classifier.classify(header).entry()?.name;
     if taker.as_str() == DEFAULT_CLASS {

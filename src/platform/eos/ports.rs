@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::config::{Block, Config, Qos};
+use super::fix::TrustingProfiles;
 use super::flow_control::{self, Effective};
 use super::interface_name::InterfaceKind;
 use super::statement::{SwitchportMode, Trust};
@@ -37,6 +38,8 @@ pub fn resolve(config: &Config, device: &mut Device) {
     }
     // A fix that makes a port trust DSCP needs to know where each DSCP would go.
     device.classifiers.push(classify::by_dscp(config).into());
+    let trusting = config.qos_profiles.iter().filter(|(_, profile)| profile.qos.trust.value() == Some(Trust::Dscp));
+    device.own_record = Some(Arc::new(TrustingProfiles(trusting.map(|(name, _)| *name).collect())));
     device.pairing = config.mlag.domain.map(|domain| Pairing {
         domain: FxBuildHasher.hash_one(domain.as_str()) as u32,
         partner: config.mlag.peer_address,

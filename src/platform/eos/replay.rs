@@ -240,7 +240,7 @@ impl Replay<'_> {
 
     fn open_queue(&mut self, number: Option<usize>, undoes: bool, at: Origin) {
         self.queue = number;
-        self.config.splits_queues |= !at.text.starts_with(['t', 'T']) && !undoes;
+        self.config.splits_queues |= at.text.starts_with(['u', 'U']) && !undoes;
         let Some(number) = number else { return };
         self.each_block(|block| {
             if undoes {

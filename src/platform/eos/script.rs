@@ -183,7 +183,8 @@ impl Splitter<'_> {
                 taken = end.map_or(later.len(), |end| end + 1);
                 true
             } else if line.text.starts_with('!') && !is_elision(line.text) {
-                let is_printed = line.text.starts_with("! device: ") && piece.hostname.is_some();
+                let is_header = line.text.starts_with("! device: ") || line.text.starts_with("!RANCID-CONTENT-TYPE");
+                let is_printed = is_header && piece.hostname.is_some();
                 self.script.is_cut_short |= is_printed && extent == Some(Extent::Everything);
                 true
             } else if show.read(self.document, line, &mut self.script.output) {
@@ -227,7 +228,7 @@ impl Splitter<'_> {
             Reading::Skipped => {
                 self.script.is_cut_short &= line.text != "end";
                 self.script.has_marking_policy |=
-                    line.text.starts_with("set traffic class") || line.text.starts_with("set dscp");
+                    line.text.starts_with("set traffic") || line.text.starts_with("set dscp");
             }
             Reading::Statement(parsed) => self.statement(line.number, parsed, extent),
         }
