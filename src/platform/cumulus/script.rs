@@ -64,8 +64,9 @@ impl Script {
         for pair in names.windows(2).rev() {
             let (earlier, later) = (pair[0].0, pair[1].0);
             let is_next = |position: &usize| !["system", "vrf"].iter().any(|last| self.config[*position].is_in(last));
-            let Some(next) = (earlier..self.config.len()).find(is_next) else { continue };
-            let config = self.config.split_off(if leads { later } else { next.min(later) });
+            // With no setting between them, the second name replaces the first.
+            let Some(next) = (earlier..later).find(is_next) else { continue };
+            let config = self.config.split_off(if leads { later } else { next });
             scripts.push(Self { config, is_dump: self.is_dump, has_gaps: self.has_gaps, ..Self::default() });
         }
         scripts.push(self);
