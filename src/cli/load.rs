@@ -75,7 +75,7 @@ pub fn analyse(mut inputs: Inputs, output: &OutputOptions) -> Result<Loaded> {
 }
 
 fn nothing_recognised(inputs: &Inputs) -> Error {
-    let help = "rocelint reads switch configs (show running-config) and host output (mlnx_qos, ip addr, ibv_devinfo and others)";
+    let help = "rocelint reads switch configs (show running-config) and host output (mlnx_qos, ip addr, ibv_devinfo, Get-NetAdapterQos and others)";
     match (&inputs.sources[..], &inputs.skipped[..]) {
         ([only], [skipped]) if only.path == skipped.path => Error::in_file(only.path, skipped.reason).with_help(help),
         ([only], []) => Error::in_file(only.path, "describes no switch or host by itself").with_help(help),

@@ -129,8 +129,10 @@ fn row(analysis: &Analysis, hop: &Hop, stage: usize, marking_given: bool) -> Row
         .flatten()
         .filter(|port| port.nic.is_none() || [from, to].iter().flatten().all(|end| end.nic.is_some()));
     let mtu = limits.map(|port| port.mtu).chain(class_mtu).min_by_key(Fact::get);
+    let is_unshown = !marking_given && network.port(sender.port).nic.as_ref().is_some_and(|nic| nic.dscp_unshown);
+    let dscp = packet.map(|packet| packet.dscp).filter(|dscp| !is_unshown || dscp.get() != 0);
     let cells = [
-        packet.map_or(Cell::plain("?"), |packet| Cell::cited(packet.dscp, marked_at)),
+        dscp.map_or(Cell::plain("?"), |dscp| Cell::cited(dscp, marked_at)),
         packet.and_then(|packet| packet.pcp).map_or(Cell::cited("none", untagged), |pcp| Cell::cited(pcp, tagged())),
         Cell::of(class),
         pause(hop, from, to),

@@ -368,6 +368,9 @@ fn trace_tests_the_path_in_power_shell() {
     let run = pair().run(&["trace", "hv1", "hv2"]);
     assert!(run.stdout.contains("2048,4132 | ForEach-Object { ping -f -n 3 -l $_ 172.22.40.2 }"), "{run}");
     assert!(run.stdout.contains("Get-Counter"), "{run}");
+    let json = pair().run(&["trace", "hv1", "hv2", "--format", "json"]).json();
+    let first = &json["directions"][0]["rows"][0]["values"];
+    assert_eq!([&first["dscp"]["value"], &first["pcp"]["value"]], ["?", "3"]);
 }
 
 #[test]

@@ -6,6 +6,8 @@ use super::output::Reader;
 use crate::input::Line;
 use crate::model::{Origin, Priority, PrioritySet, Text};
 
+/// Far more than a card holds.
+const MOST_ROWS: usize = 256;
 const ABSENT: &str = "Not Available";
 
 pub fn is_shown(object: &Object<'_>) -> bool {
@@ -55,7 +57,7 @@ fn rows<Row>(path: Text, field: &Field<'_>, parse: fn(&[&str], Origin) -> Option
         parse(&line.text.split_whitespace().collect::<Vec<_>>(), Origin::new(path, line.number, line.text.into()))
     };
     let rows: Option<Vec<Row>> = field.more.iter().filter(|line| !line.text.starts_with("--")).map(row).collect();
-    rows.filter(|rows| !rows.is_empty())
+    rows.filter(|rows| (1..=MOST_ROWS).contains(&rows.len()))
 }
 
 fn class(words: &[&str], at: Origin) -> Option<TrafficClass> {

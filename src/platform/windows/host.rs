@@ -12,6 +12,7 @@ use crate::model::*;
 
 /// Far above any real host. Commands with wildcards cost time for each adapter.
 const MOST_ADAPTERS: usize = 4096;
+const MOST_POLICIES: usize = 4096;
 /// Slower adapters have no RDMA.
 const SLOWEST_MBPS: u32 = 10_000;
 /// Every driver's default RDMA MTU is at least this, where the IP MTU allows it.
@@ -38,6 +39,9 @@ pub fn build(device: &mut Device, captures: &[&Capture], typed: &[&Capture]) -> 
     device.notices.extend(notices::excess(&script.dcb));
     let drift = host.fill_from(script);
     later().for_each(|(item, at)| host.run(&directory, item, *at));
+    if host.policies.len() > MOST_POLICIES {
+        return Err(Error::in_file(device.at.path, "the host has more than the limit of 4,096 QoS policies"));
+    }
     device.notices.extend(notices::excess(&host.dcb).filter(|_| !typed.is_empty()));
     device.notices.extend(shown().chain(commanded()).chain(later()).filter_map(notices::of_line));
 

@@ -28,12 +28,10 @@ pub struct Directory {
 
 /// Whether a name fits a pattern in which `gap` stands for any text. Both are in lower case.
 fn fits(name: &str, pattern: &str, gap: &str) -> bool {
-    let mut parts = pattern.split(gap);
-    let (first, last) = (parts.next().unwrap_or_default(), parts.by_ref().last());
-    let middle = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last?));
-    let inner = pattern.split(gap).skip(1).take(pattern.matches(gap).count().saturating_sub(1));
-    middle
-        .is_some_and(|middle| inner.into_iter().try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)).is_some())
+    let parts: Vec<&str> = pattern.split(gap).collect();
+    let [first, inner @ .., last] = &parts[..] else { return name == pattern };
+    let middle = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    middle.and_then(|middle| inner.iter().try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 fn is_pattern(name: &str) -> bool {

@@ -63,12 +63,16 @@ fn may_hold_power_shell(document: &Document<'_>) -> bool {
             && !line.text.starts_with("in")
             && OPENERS.iter().any(|opener| line.text.starts_with(opener))
     };
+    let is_setup = |start: usize| {
+        let rest = document.text.get(start..).unwrap_or_default();
+        ["-NetQo", "-NetAdapter", "-NetIntent"].iter().any(|noun| rest.starts_with(noun))
+    };
     document.path.ends_with(".ps1")
         || document
             .sections()
             .any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::PowerShell))
         || document.lines().iter().any(is_opener)
-        || memchr::memmem::find(document.text.as_bytes(), b"-Net").is_some()
+        || memchr::memmem::find_iter(document.text.as_bytes(), b"-Net").any(is_setup)
 }
 
 fn fragment(at: Origin, capture: Capture) -> Fragment {

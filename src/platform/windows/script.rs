@@ -55,6 +55,9 @@ pub struct Script {
     closer: Option<&'static str>,
 }
 
+/// A range is of use only for priorities.
+const LONGEST_RANGE: u8 = 15;
+
 /// The parameters that take no value, so that a value after one is positional.
 const SWITCHES: [&str; 14] = [
     "storage",
@@ -176,7 +179,7 @@ fn literal(token: Pair<'_, Rule>) -> Vec<Option<String>> {
     let range = text.split_once("..").and_then(|(first, last)| Some(first.parse::<u8>().ok()?..=last.parse().ok()?));
     match (text.to_ascii_lowercase().as_str(), range) {
         (flag @ ("$true" | "$false"), _) => vec![Some(flag.trim_start_matches('$').to_owned())],
-        (_, Some(range)) => range.map(|number| Some(number.to_string())).collect(),
+        (_, Some(range)) if *range.end() <= LONGEST_RANGE => range.map(|number| Some(number.to_string())).collect(),
         _ if is_placeholder(text) || rule == Rule::bare && text.starts_with(['@', '>']) => vec![None],
         _ => vec![Some(text.to_owned())],
     }

@@ -21,7 +21,7 @@ pub struct Shape {
 }
 
 /// Bounds the search for a row's readings.
-const MOST_STEPS: u32 = 4096;
+const MOST_STEPS: u32 = 512;
 
 impl Shape {
     pub fn of(key: &str) -> Self {
