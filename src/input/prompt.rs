@@ -12,7 +12,7 @@ pub enum Shell {
     /// `leaf1#` or `leaf1(config-if)#`, though a host may have such a prompt too.
     Cli,
     /// `PS C:\path>`, with `[host]: ` in front in a remote session.
-    PowerShell,
+    Pwsh,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +113,7 @@ fn power_shell<'a>(device: Option<&str>, line: &'a str) -> Option<(Prompt, &'a s
     let (place, command) = line.strip_prefix("PS")?.split_once('>')?;
     let place = place.trim();
     let is_path = place.is_empty() || place.starts_with(['/', '~']) || name(place).1.starts_with([':', '\\']);
-    prompt(Shell::PowerShell, device, Some(command).filter(|_| is_path)?)
+    prompt(Shell::Pwsh, device, Some(command).filter(|_| is_path)?)
 }
 
 /// The command after `:~/dir$`, ` ~ #` or a bare `#`.

@@ -68,9 +68,7 @@ fn may_hold_power_shell(document: &Document<'_>) -> bool {
         ["-NetQo", "-NetAdapter", "-NetIntent"].iter().any(|noun| rest.starts_with(noun))
     };
     document.path.ends_with(".ps1")
-        || document
-            .sections()
-            .any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::PowerShell))
+        || document.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::Pwsh))
         || document.lines().iter().any(is_opener)
         || memchr::memmem::find_iter(document.text.as_bytes(), b"-Net").any(is_setup)
 }

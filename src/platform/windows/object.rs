@@ -139,7 +139,7 @@ fn record<'a>(lines: &'a [Line<'a>], spacing: Spacing) -> Option<(Object<'a>, us
                 && entry(pair[1].text).is_none()
                 && (is_nested || pair[1].indent as usize > line.indent as usize + label.len())
         };
-        let further = lines[taken..].windows(2).take_while(|pair| continues(&pair)).count();
+        let further = lines[taken..].windows(2).take_while(continues).count();
         let more = &lines[taken + 1..][..further];
         // A note that someone added after a name is no part of it.
         let mut value = value.split("  #").next().unwrap_or_default().to_owned();

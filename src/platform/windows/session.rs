@@ -130,9 +130,7 @@ impl<'d> Session<'d> {
             // A comment, or a line of an error message, looks like a prompt and changes nothing.
             is_foreign = match section.prompt {
                 Some((prompt, _)) if prompt.shell == Shell::Hash => is_foreign,
-                Some((prompt, line)) if prompt.shell != Shell::PowerShell && prompt.device.is_some() => {
-                    !line.text.is_empty()
-                }
+                Some((prompt, line)) if prompt.shell != Shell::Pwsh && prompt.device.is_some() => !line.text.is_empty(),
                 Some((prompt, _)) if prompt.shell == Shell::Posix => is_foreign,
                 _ => false,
             };
@@ -168,7 +166,7 @@ impl<'d> Session<'d> {
     fn section(&mut self, section: Section<'d>, is_ended: bool) {
         let (mut body, mut typed, mut host) = (section.body, Typed::default(), self.local);
         match section.prompt {
-            Some((prompt, line)) if prompt.shell == Shell::PowerShell => {
+            Some((prompt, line)) if prompt.shell == Shell::Pwsh => {
                 host = prompt.device.map_or(host, |name| self.host(&name));
                 self.script = Script::default();
                 let (commands, taken) = self.commands(host, &line, body);

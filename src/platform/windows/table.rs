@@ -123,7 +123,15 @@ impl Table {
         };
         let lacks_a_cell =
             pieces.iter().zip(&self.shapes).any(|(piece, shape)| piece.is_empty() && shape.is_required());
-        if !lacks_a_cell || !filled().all(overflows) {
+        // A property may have no value, so such a line continues a row only if that row's keyword fills its column.
+        let column_of = |key: &str| self.keys.iter().position(|own| own == key);
+        let ends_keyword =
+            column_of("registrykeyword").zip(column_of("registryvalue")).is_some_and(|(keyword, value)| {
+                pieces.get(value).is_some_and(String::is_empty)
+                    && above.fields.get(keyword).map(|field| field.value.len()) == width(keyword)
+                    && pieces.first() != above.fields.first().map(|field| &field.value)
+            });
+        if !(lacks_a_cell || ends_keyword) || !filled().all(overflows) {
             return None;
         }
         for (column, piece) in filled() {
