@@ -16,6 +16,7 @@ mod example;
 mod fabrics;
 mod fixes;
 mod formats;
+mod fuzz;
 mod generate;
 mod generator;
 mod git;
