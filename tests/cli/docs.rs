@@ -43,3 +43,23 @@ fn the_configuration_examples_are_accepted() {
         assert_eq!(run.code, 0, "{block}{run}");
     }
 }
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|character: char| !character.is_alphanumeric() && character != '-', "")
+    };
+    let docs = walkdir::WalkDir::new(repo("docs")).into_iter().map(|entry| entry.unwrap().into_path());
+    for page in docs.filter(|path| path.extension().is_some_and(|kind| kind == "md")).chain([repo("README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
+            let is_found = target.exists() && (heading.is_empty() || fs::read_to_string(target).is_ok_and(has_heading));
+            assert!(is_found, "{}: {link}", page.display());
+        }
+    }
+}
