@@ -1,4 +1,4 @@
-//! Whether hosts of one subnet can reach each other through the trunks between their switches.
+//! Whether a host's VLAN takes it to its gateway and to the other hosts of its subnet.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Checker, fault};
 use crate::model::*;
-use crate::rules::Rule;
+use crate::rules::{Rule, Severity};
 use crate::topology::{DeviceId, PortId};
 
 /// The switches that a VLAN reaches, and the trunk ports at which it stops.
@@ -17,9 +17,75 @@ struct Extent {
     barriers: Vec<(PortId, DeviceId)>,
 }
 
+impl Port {
+    /// The one VLAN that a host tags with, or `None` if it tags nothing, and the line that says so.
+    fn only_tag(&self) -> Option<(Option<VlanId>, Location)> {
+        let vlans = &self.nic.as_ref()?.vlans;
+        match (&vlans.value()?.tagged[..], vlans.value()?.also_untagged) {
+            ([], _) => Some((None, vlans.origin()?.says("untagged"))),
+            ([(vlan, at)], false) => Some((Some(*vlan), at.says(text!("tags with VLAN {vlan}")))),
+            _ => None,
+        }
+    }
+}
+
 impl Checker<'_> {
-    /// A cable that the input does not show could carry the VLAN, so this only warns.
     pub(super) fn bridging(&mut self) {
+        let errors = self.earlier.iter().filter(|record| record.severity == Severity::Error);
+        let explained: FxHashSet<PortId> = errors.filter_map(|record| record.port).collect();
+        for nic in self.flow.fabrics.iter().flat_map(|fabric| fabric.nics.iter().copied()) {
+            let peer = self.network.peer(nic).filter(|peer| !explained.contains(peer) && !explained.contains(&nic));
+            let notice = peer.and_then(|peer| match self.network.is_switch(peer) {
+                true => self.wrong_vlan(nic, peer).or_else(|| self.native_vlan(nic, peer)),
+                false => self.unequal_tags(nic, peer).filter(|_| nic < peer && self.flow.roles[peer].roce),
+            });
+            peer.zip(notice).into_iter().for_each(|(peer, notice)| self.blame(peer, Some(nic), notice));
+        }
+        self.trunks();
+    }
+
+    /// Something else could bridge the two VLANs, so this only warns.
+    fn wrong_vlan(&self, nic: PortId, peer: PortId) -> Option<Notice> {
+        let (host, mode) = (self.port(nic), &self.port(peer).mode);
+        let (tag, tag_line) = host.only_tag()?;
+        let joined = match mode.value()? {
+            Mode::Access(vlan) | Mode::Trunk { native: vlan, .. } => tag.unwrap_or(*vlan),
+            Mode::Routed | Mode::Subinterface(_) => return None,
+        };
+        let is_mine = |far: &Address| host.addresses.iter().any(|(own, _)| own.subnet() == far.subnet());
+        let gateways = &self.network.device(peer.device).gateways;
+        let mut mine = gateways.iter().filter(|gateway| gateway.addresses.iter().any(is_mine));
+        let gateway = mine.clone().next().filter(|_| mine.all(|gateway| gateway.vlan != joined))?;
+        let message = text!(
+            "The host's subnet is on {}, but this port does not put the host's frames in VLAN {}, so it reaches neither its gateway nor its peers.",
+            gateway.name,
+            gateway.vlan
+        );
+        let culprit = mode.origin()?.says(text!("not in VLAN {}", gateway.vlan));
+        Some(fault(Rule::VlanNotCarried, "subnet", message, culprit).citing([tag_line]).certain(false))
+    }
+
+    fn native_vlan(&self, nic: PortId, peer: PortId) -> Option<Notice> {
+        let (mode, (tag, tag_line)) = (&self.port(peer).mode, self.port(nic).only_tag()?);
+        let Mode::Trunk { native, .. } = mode.value()? else { return None };
+        let vlan = tag.filter(|tag| tag == native && *tag != VlanId::DEFAULT)?;
+        let message = text!(
+            "The host tags RoCE with VLAN {vlan}, which is this trunk's native VLAN. Unless the switch tags that too, frames come back with no tag and no PCP."
+        );
+        let culprit = mode.origin()?.says(text!("native VLAN {vlan}"));
+        Some(fault(Rule::VlanNotCarried, "native", message, culprit).citing([tag_line]).certain(false))
+    }
+
+    fn unequal_tags(&self, nic: PortId, peer: PortId) -> Option<Notice> {
+        let ((near, near_line), (far, far_line)) = self.port(nic).only_tag().zip(self.port(peer).only_tag())?;
+        let message =
+            "These NICs are cabled to each other but are in different VLANs, so each discards the other's frames.";
+        let notice = || fault(Rule::VlanNotCarried, "vlan", message, far_line).citing([near_line]);
+        (near != far).then(|| notice().certain(near.and(far).is_some()))
+    }
+
+    /// A cable that the input does not show could carry the VLAN, so this only warns.
+    fn trunks(&mut self) {
         let mut subnets: BTreeMap<(VlanId, Address), Vec<(PortId, DeviceId)>> = BTreeMap::new();
         for nic in self.flow.fabrics.iter().flat_map(|fabric| &fabric.nics) {
             if let Some((key, switch)) = self.bridged_subnet(*nic) {

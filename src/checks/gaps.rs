@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::flow::{FabricId, Flow, Hop, MarkingStep, Outcome, Reach, Regime};
-use crate::model::{Text, Topic, text};
+use crate::flow::{Fabric, FabricId, Flow, Hop, MarkingStep, Outcome, Reach, Regime};
+use crate::model::{Mode, Text, Topic, text};
 use crate::platform::dialect;
 use crate::topology::{DeviceId, Network, PortId};
 
@@ -32,6 +32,7 @@ pub fn gaps(network: &Network, flow: &Flow) -> Vec<Gap> {
     flow.hops.iter().filter(|hop| !matches!(hop.reach, Reach::OffPath | Reach::Plain)).for_each(|hop| finder.hop(hop));
     finder.links();
     finder.idle_fabrics();
+    flow.fabrics.iter().for_each(|fabric| finder.hostless_gateways(fabric));
     finder.gaps
 }
 
@@ -157,6 +158,31 @@ impl Finder<'_> {
             if flow.roles[id].fabric.is_some_and(|fabric| !busy.contains(&fabric)) {
                 let message = "only links between switches are set up for RoCE, so no traffic could be followed";
                 self.add(id, Topic::Link, || message.into(), Some("add the switches that the RoCE hosts are on"));
+            }
+        }
+    }
+
+    /// Only the hosts would show whether RoCE is routed between the subnets of edge ports.
+    fn hostless_gateways(&mut self, fabric: &Fabric) {
+        let (network, roles) = (self.network, &self.flow.roles);
+        let Some(size) = network.site.config.intent.rdma_mtu.get().map(|mtu| mtu.packet(None)) else { return };
+        let gateway = |id: PortId| {
+            let Mode::Access(vlan) = network.port(id).mode.value()? else { return None };
+            network.device(id.device).gateways.iter().find(|gateway| gateway.vlan == *vlan)
+        };
+        let subnet = |id: PortId| {
+            let own = network.port(id).addresses.first().map(|(address, _)| address);
+            own.or_else(|| gateway(id)?.addresses.first()).map(|address| address.subnet())
+        };
+        let edges = || fabric.ports.iter().copied().filter(|id| roles[*id].edge);
+        let first = edges().find_map(subnet);
+        if edges().filter_map(subnet).all(|other| Some(other) == first) {
+            return;
+        }
+        for id in edges().filter(|id| network.peer(*id).is_none() && subnet(*id).is_some()) {
+            if let Some(small) = gateway(id).filter(|gateway| gateway.mtu.get().is_some_and(|mtu| mtu < size)) {
+                let message = || text!("RoCE to other subnets would not fit the MTU of their gateway, {}", small.name);
+                self.add(id, Topic::Mtu, message, Some("raise that MTU, or add the hosts' output"));
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Moves streams from their sources into, across and out of the fabric, and records the hops.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 
 use super::fabric::is_adrift;
@@ -229,11 +231,24 @@ impl<'a> Walker<'a> {
         let unused: Vec<[PortId; 2]> = cables
             .filter(|ends| ends.iter().any(|end| roles[*end].roce) && !ends.iter().all(|end| roles[*end].carries))
             .collect();
-        for [from, to] in unused {
-            let reach = if self.flow.roles[to].carries { Reach::Certain } else { Reach::OffPath };
-            for traffic in self.present[from.device.index()].clone() {
-                if self.can_enter(traffic.0, [from, to]) {
-                    self.hop(Some(from), Some(to), traffic, reach);
+        let mut leaving = vec![Vec::new(); self.present.len()];
+        unused.into_iter().for_each(|cable| leaving[cable[0].device.index()].push(cable));
+        // A switch that no path crosses passes on what its neighbours could send it.
+        let is_idle: Vec<bool> = self.present.iter().map(Vec::is_empty).collect();
+        let mut pending: VecDeque<usize> = (0..is_idle.len()).filter(|device| !is_idle[*device]).collect();
+        while let Some(device) = pending.pop_front() {
+            for [from, to] in std::mem::take(&mut leaving[device]) {
+                let reach = if self.flow.roles[to].carries { Reach::Certain } else { Reach::OffPath };
+                let reach = if is_idle[device] { Reach::OffPath } else { reach };
+                for traffic in self.present[device].clone() {
+                    if !self.can_enter(traffic.0, [from, to]) {
+                        continue;
+                    }
+                    let arrived = self.hop(Some(from), Some(to), traffic, reach);
+                    if is_idle[to.device.index()] && !arrived.0.is_lost() {
+                        insert(&mut self.present[to.device.index()], arrived);
+                        pending.push_back(to.device.index());
+                    }
                 }
             }
         }

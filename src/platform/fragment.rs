@@ -66,6 +66,11 @@ impl Fragment {
     }
 }
 
+/// Every file's record is held at once. `shrink_to_fit` frees nothing where a list fills half of its allocation.
+pub fn without_spare_room<T: Clone>(items: &[T]) -> Vec<T> {
+    items.to_vec()
+}
+
 /// The records of one platform among some fragments.
 pub fn records<Record: Any>(fragments: &[Fragment]) -> Vec<&Record> {
     fragments.iter().filter_map(|fragment| fragment.record.downcast_ref()).collect()

@@ -34,6 +34,16 @@ fn keep(findings: &mut Vec<Finding>, is_kept: impl Fn(&Finding, &Case) -> bool) 
     findings.retain(|finding| !finding.cases.is_empty());
 }
 
+/// The ports, with their sites, that RoCE did not reach intact because of an earlier finding upstream.
+fn masked_ports(sides: &[Sides<'_>], earlier: &[Finding]) -> FxHashSet<(Text, End)> {
+    let mut masked = FxHashSet::default();
+    for before in sides.iter().map(|sides| sides.before).filter(|_| !earlier.is_empty()) {
+        let lost = before.flow.hops.iter().filter(|hop| hop.crossing.packet.is_none());
+        masked.extend(lost.filter_map(|hop| Some((before.network.site.name, before.end(hop.to?)))));
+    }
+    masked
+}
+
 /// Leaves only new findings in the report.
 pub fn keep_new(
     report: &mut Report,
@@ -42,8 +52,18 @@ pub fn keep_new(
     changed: &FxHashSet<Text>,
 ) -> Review {
     let (before, after) = (severities(&earlier), severities(&report.findings));
-    let is_new =
-        |finding: &Finding, case: &Case| before.get(&key(finding, case)).is_none_or(|earlier| *earlier < case.severity);
+    let masked = masked_ports(sides, &earlier);
+    let causes: FxHashSet<_> =
+        earlier.iter().map(|old| (old.site, old.rule, old.device, old.cause, old.severity())).collect();
+    // Mending one switch lets RoCE reach further ports of the next, whose fault is no news.
+    let is_unmasked = |finding: &Finding, case: &Case| {
+        causes.contains(&(finding.site, finding.rule, finding.device, finding.cause, case.severity))
+            && case.port.is_some_and(|end| masked.contains(&(finding.site, end)))
+            && case.locations.first().is_some_and(|culprit| !changed.contains(&culprit.origin.path))
+    };
+    let is_new = |finding: &Finding, case: &Case| {
+        before.get(&key(finding, case)).is_none_or(|earlier| *earlier < case.severity) && !is_unmasked(finding, case)
+    };
     let unchanged =
         report.findings.iter().filter(|finding| !finding.cases.iter().all(|case| is_new(finding, case))).count();
     keep(&mut report.findings, is_new);

@@ -1,9 +1,12 @@
 //! Turns hops into a table's rows. Parallel links that fare alike share a row.
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::{Analysis, End};
 use crate::flow::{Fault, Hop, Outcome};
 use crate::model::*;
-use crate::topology::DeviceId;
+use crate::rules::{Rule, Severity};
+use crate::topology::{DeviceId, PortId};
 
 pub const COLUMNS: [&str; 7] = ["DSCP", "PCP", "Class", "Pause", "Queue", "ECN", "MTU"];
 
@@ -59,7 +62,21 @@ pub fn fold<'h>(
     marking_given: bool,
 ) -> Vec<Row> {
     let mut rows: Vec<Row> = Vec::new();
-    for row in hops.map(|(hop, stage)| row(analysis, hop, stage, marking_given)) {
+    let errors = analysis.records.iter().filter(|record| record.severity == Severity::Error && !marking_given);
+    let errors: FxHashSet<(Rule, PortId)> =
+        errors.filter_map(|record| Some((record.notice.rule, record.port?))).collect();
+    // What the hop check does not look at, such as a gateway's MTU or a buffer.
+    let other_error = |hop: &Hop| {
+        let at_receiver = [Rule::ClassNotLossless, Rule::MtuTooSmall, Rule::VlanNotCarried].map(|rule| (rule, hop.to));
+        let at_sender = [Rule::LosslessDropAction, Rule::VlanNotCarried].map(|rule| (rule, hop.from));
+        let mut suspects = at_receiver.into_iter().chain(at_sender).filter_map(|(rule, port)| Some((rule, port?)));
+        suspects.find(|suspect| errors.contains(suspect)).map(|(rule, _)| rule)
+    };
+    for (hop, stage) in hops {
+        let mut row = row(analysis, hop, stage, marking_given);
+        if let Some(rule) = other_error(hop).filter(|_| row.standing == Standing::Good) {
+            (row.result, row.standing) = (format!("see {rule}"), Standing::Bad);
+        }
         let same_values =
             |other: &Row| other.cells.iter().zip(&row.cells).all(|(left, right)| left.value == right.value);
         let is_same_link = |other: &Row| {

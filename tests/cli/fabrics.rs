@@ -14,7 +14,7 @@ const INTENT: &str = "[intent]\nmode = \"lossless\"\ndscp = 26\npriority = 3\nrd
 
 /// Compares every error and warning, as its rule and its culprit's file.
 #[track_caller]
-fn expect(site: &Scratch, verdict: &str, expected: &[(&str, &str)]) {
+pub fn expect(site: &Scratch, verdict: &str, expected: &[(&str, &str)]) {
     let report = site.check();
     let serious = report.findings().iter().filter(|finding| finding["severity"] != "note");
     let found: Vec<_> = serious
@@ -162,28 +162,30 @@ fn switches_that_no_roce_enters_are_not_lossless() {
 }
 
 #[test]
-fn an_untagged_host_never_reaches_a_subinterface() {
-    let site = Scratch::fixture("pair");
-    let subinterface =
-        "interface Ethernet1/2.20\n  encapsulation dot1q 20\n  ip address 172.20.2.1/30\n  no shutdown\n";
-    site.replace("leaf1.cfg", "  ip address 172.20.2.1/30\n", "").append("leaf1.cfg", subinterface);
-    expect(&site, "broken", &[("vlan-not-carried", "leaf1.cfg")]);
+fn a_leaf_with_no_roce_port_is_checked_against_its_spine() {
+    let site = Scratch::fixture("eos");
+    site.remove("gpu1.txt").remove("gpu2.txt").remove("lldp.txt").write("rocelint.toml", INTENT);
+    expect(&site, "lossless", &[]);
+    site.replace_all("leaf1.cfg", "   service-profile RDMA\n", "");
+    assert_eq!(site.check().verdict(), "unverified", "{}", site.check());
 }
 
 #[test]
-fn a_trunk_between_hosts_of_one_subnet_must_carry_their_vlan() {
-    for (allowed, verdict, findings) in
-        [("10,300", "lossless", &[][..]), ("10", "unverified", &[("vlan-not-carried", "tor2.cfg")][..])]
-    {
-        let site = Scratch::fixture("storage");
-        let trunk = |vlans: &str| {
-            format!(
-                "interface Ethernet1/30\n  inherit port-profile NVME\n  switchport mode trunk\n  switchport trunk allowed vlan {vlans}\n  no shutdown\n"
-            )
-        };
-        site.write("tor2.cfg", site.read("tor1.cfg").replace("tor1", "tor2") + &trunk(allowed));
-        site.append("tor1.cfg", &trunk("10,300")).replace("rocelint.toml", "tor1:Ethernet1/2", "tor2:Ethernet1/2");
-        site.append("rocelint.toml", "\n[[link]]\na = \"tor1:Ethernet1/30\"\nb = \"tor2:Ethernet1/30\"\n");
-        expect(&site, verdict, findings);
+fn a_small_gateway_between_hostless_subnets_is_unverified() {
+    let site = Scratch::fixture("eos");
+    site.remove("gpu1.txt").remove("gpu2.txt").remove("lldp.txt").write("rocelint.toml", INTENT);
+    site.replace_after("leaf1.cfg", "interface Vlan21", "   mtu 9214\n", "");
+    assert_eq!((site.check().verdict(), site.check().unverified()), ("unverified", vec!["mtu"]));
+}
+
+#[test]
+fn mending_one_switch_does_not_make_the_next_ones_old_fault_new() {
+    let site = Scratch::fixture("clos");
+    for leaf in [LEAF1, LEAF2] {
+        site.replace(leaf, "set qos-group 3", "set qos-group 2");
     }
+    site.write(".change", "policy-map type qos CLASSIFY\n  class RDMA\n    set qos-group 3\n");
+    let run = site.run(&["diff", "--apply", "leaf1=.change", "--format", "json"]);
+    assert_eq!((run.code, run.report().verdict()), (0, "broken"), "{}", run.report());
+    assert_eq!(run.json()["resolved"][0]["rule"], "class-not-lossless");
 }

@@ -36,5 +36,6 @@ mod sonic_input;
 mod support;
 mod trace;
 mod unsupported;
+mod vlans;
 mod windows;
 mod windows_input;

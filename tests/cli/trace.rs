@@ -69,3 +69,11 @@ fn an_end_or_path_that_is_not_known_is_an_error() {
         assert!(run.code == 2 && run.stderr.contains(message), "{run}");
     }
 }
+
+#[test]
+fn a_row_shows_an_error_at_the_gateway_behind_it() {
+    let site = Scratch::fixture("eos");
+    site.replace_after("leaf1.cfg", "interface Vlan21", "   mtu 9214\n", "");
+    let run = site.run(&["trace", "gpu1", "gpu2"]);
+    assert!(run.stdout.lines().any(|line| line.contains("!!") && line.contains("see mtu-too-small")), "{run}");
+}

@@ -36,7 +36,7 @@ pub use transcript::read;
 
 use self::observation::Capture;
 use self::vendor::{QosTool, Vendor};
-use super::fragment::records;
+use super::fragment::{records, without_spare_room};
 use super::{Dialect, Fragment, FragmentKind, Parts};
 use crate::error::{Error, Result};
 use crate::input::Document;
@@ -106,7 +106,8 @@ impl Dialect for Linux {
 }
 
 impl From<Capture> for Fragment {
-    fn from(capture: Capture) -> Self {
+    fn from(mut capture: Capture) -> Self {
+        capture.observations = without_spare_room(&capture.observations);
         let kind = if capture.first_line().is_some() { FragmentKind::Partial } else { FragmentKind::Jobs };
         let at = capture.first_line().or(capture.jobs.first().map(|job| job.at)).unwrap_or_default();
         let (name, launches) = (capture.name, capture.launches_elsewhere);

@@ -21,7 +21,7 @@ pub use script::{Script, read};
 
 use self::config::{Config, PolicyMap, Slot};
 use self::statement::MapKind;
-use super::fragment::records;
+use super::fragment::{records, without_spare_room};
 use super::{Dialect, Fragment, FragmentKind, Parts};
 use crate::error::Result;
 use crate::input::Document;
@@ -71,6 +71,7 @@ impl From<Script> for Fragment {
             () if script.has_config() => FragmentKind::Partial,
             () => FragmentKind::Status,
         };
+        script.steps = without_spare_room(&script.steps);
         let (name, neighbours) = (script.name, std::mem::take(&mut script.neighbours));
         Self::new(Platform::Nxos, kind, script.at, script).named(name).seeing(neighbours)
     }
