@@ -198,7 +198,7 @@ fn the_lossy_macro_throughout_is_a_valid_design() {
 fn a_tagged_host_needs_its_vlan_on_the_bridge_and_the_trunk() {
     let tagged = "3: ens5np0.30@ens5np0: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 9000 qdisc noqueue state UP\n    \
                   vlan protocol 802.1Q id 30 <REORDER_HDR>\n    inet 172.20.2.2/30 scope global ens5np0.30\n";
-    let trunk = "-interface swp1 bridge domain br_default access";
+    let trunk = "-interface swp1 bridge domain br_default access; -interface vlan20";
     for (settings, rules) in [
         (trunk.to_owned(), &["vlan-not-carried"][..]),
         (format!("{trunk}; interface swp1 bridge domain br_default vlan 20"), &["vlan-not-carried"]),
