@@ -66,7 +66,10 @@ fn expected_by(port: &Port) -> Vec<Packet> {
     }
     // A host that marks by DSCP never picks 0, and is likelier than one that marks by PCP.
     let dscps = Some(dscps.without(DscpSet::of(Dscp::ZERO))).filter(|marked| !marked.is_empty()).unwrap_or(dscps);
-    let by_dscp = dscps.iter().map(|dscp| Packet { dscp, pcp: Some(dscp.precedence()), class: None });
+    // Reports name the first of equally good candidates, and vendors' guides use the third DSCP of a block of eight.
+    let mut dscps: Vec<Dscp> = dscps.iter().collect();
+    dscps.sort_by_key(|dscp| (dscp.precedence(), dscp.get() % 8 != 2));
+    let by_dscp = dscps.into_iter().map(|dscp| Packet { dscp, pcp: Some(dscp.precedence()), class: None });
     by_dscp.chain(pcps.iter().map(|pcp| Packet { dscp: Dscp::ZERO, pcp: Some(pcp), class: None })).collect()
 }
 

@@ -26,6 +26,18 @@ impl Platform {
         !matches!(self, Self::Linux | Self::Windows)
     }
 
+    /// As the command line and `rocelint.toml` spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nxos => "nxos",
+            Self::Eos => "eos",
+            Self::Cumulus => "cumulus",
+            Self::Sonic => "sonic",
+            Self::Linux => "linux",
+            Self::Windows => "windows",
+        }
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Nxos => "NX-OS",

@@ -58,7 +58,7 @@ pub fn build(parts: &Parts<'_>) -> Result<Option<Device>> {
     device.assumptions.extend(all().find(|fragment| fragment.is_cut_short).map(|fragment| Assumption {
         topic: Topic::Attachment,
         message: "the capture stops before its `# end of capture` line, so it is cut short".into(),
-        collect: text!("rocelint collect {}", format!("{:?}", fragment.platform).to_lowercase()),
+        collect: text!("rocelint collect {}", fragment.platform.name()),
     }));
     device.ports.sort_by(|left, right| natural_order(&left.name, &right.name));
     Ok(Some(device))

@@ -66,6 +66,8 @@ pub fn name_fragments(files: &mut [ParsedFile], config: &Config) {
 struct Names<'f> {
     hosts: FxHashMap<Text, Text>,
     switches: FxHashMap<Text, Text>,
+    /// The switches of which more than status output is given.
+    configured: FxHashSet<Text>,
     /// Named by `rocelint.toml`, a cabling file or a neighbour.
     mentioned: FxHashSet<Text>,
     /// A folder's one host, or `None` if it has several.
@@ -99,6 +101,7 @@ impl<'f> Names<'f> {
                 }
                 Some(name) => {
                     names.switches.insert(name_key(&name), name);
+                    names.configured.extend((fragment.kind != FragmentKind::Status).then(|| name_key(&name)));
                     let only = names.folder_switches.entry((folder(file), fragment.platform)).or_insert(Some(name));
                     only.take_if(|only| name_key(only) != name_key(&name));
                 }
@@ -129,13 +132,17 @@ impl<'f> Names<'f> {
                 .filter(|_| matches!(fragment.kind, FragmentKind::Status | FragmentKind::Supplement));
             let owner = starts.find_map(|start| self.switches.get(&name_key(start)));
             // `qos.json` belongs to the one switch beside it, but `spine2.json` may be a switch.
-            let is_general = fragment.kind == FragmentKind::Supplement
-                && !stem.contains(|digit: char| digit.is_ascii_digit())
-                && !self.mentioned.contains(&name_key(stem));
+            let may_be_a_switch =
+                stem.contains(|digit: char| digit.is_ascii_digit()) || self.mentioned.contains(&name_key(stem));
+            let is_general = fragment.kind == FragmentKind::Supplement && !may_be_a_switch;
+            // A stray `show-lldp.txt` does not make its folder one switch, with `leaf1.cfg` and `leaf2.cfg` as parts.
+            let of_folder = Some(name_key(&folder_name(folder(file)))).filter(|key| {
+                self.configured.contains(key) || fragment.kind != FragmentKind::Partial || !may_be_a_switch
+            });
             let beside = self.folder_switches.get(&(folder(file), fragment.platform)).filter(|_| is_general);
             return Some(
                 owner
-                    .or(self.switches.get(&name_key(&folder_name(folder(file)))))
+                    .or(of_folder.and_then(|key| self.switches.get(&key)))
                     .or(beside.and_then(Option::as_ref))
                     .filter(|_| !self.switches.contains_key(&name_key(stem)))
                     .map_or(stem.into(), |name| *name),

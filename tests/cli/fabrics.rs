@@ -189,3 +189,22 @@ fn mending_one_switch_does_not_make_the_next_ones_old_fault_new() {
     assert_eq!((run.code, run.report().verdict()), (0, "broken"), "{}", run.report());
     assert_eq!(run.json()["resolved"][0]["rule"], "class-not-lossless");
 }
+
+#[test]
+fn a_stray_neighbour_table_does_not_merge_nameless_excerpts() {
+    let site = Scratch::empty();
+    for leaf in ["leaf1.cfg", "leaf2.cfg"] {
+        site.write(leaf, "interface Ethernet1/1\n  priority-flow-control mode on\n");
+    }
+    let table = Scratch::fixture("clos").read(LLDP[0]);
+    site.write("show-lldp-neighbors.txt", table.split_once('\n').unwrap().1);
+    let devices = site.check().json["devices"].to_string();
+    assert!(devices.contains(r#""name":"leaf1""#) && devices.contains(r#""name":"leaf2""#), "{devices}");
+}
+
+#[test]
+fn an_assumed_marking_is_named_by_the_usual_dscp_of_its_block() {
+    let site = Scratch::fixture("eos");
+    let run = site.remove("gpu1.txt").remove("gpu2.txt").run(&["check"]);
+    assert!(run.stdout.contains("DSCP 26, priority 3 and PFC agree"), "{run}");
+}
