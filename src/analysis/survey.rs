@@ -23,6 +23,7 @@ pub enum Proposal<T> {
 pub struct Survey {
     pub mode: Proposal<RoceMode>,
     pub dscp: Proposal<Dscp>,
+    pub pcp: Proposal<Priority>,
     pub priority: Proposal<Priority>,
     pub cnp_dscp: Proposal<Dscp>,
     pub rdma_mtu: Proposal<RdmaMtu>,
@@ -70,11 +71,11 @@ impl Trial<'_> {
     }
 }
 
-fn fabrics(analyses: &[Analysis]) -> impl Iterator<Item = (&Analysis, &Fabric)> {
+fn fabrics(analyses: &[Analysis]) -> impl Iterator<Item = (&Analysis, &Fabric)> + Clone {
     analyses.iter().flat_map(|analysis| analysis.flow.fabrics.iter().map(move |fabric| (analysis, fabric)))
 }
 
-fn nics(analyses: &[Analysis]) -> impl Iterator<Item = &Nic> {
+fn nics(analyses: &[Analysis]) -> impl Iterator<Item = &Nic> + Clone {
     fabrics(analyses)
         .flat_map(|(analysis, fabric)| fabric.nics.iter().filter_map(|id| analysis.network.port(*id).nic.as_deref()))
 }
@@ -86,6 +87,8 @@ impl Survey {
         // Missing flow control is as likely a fault as a design, so only a person declares `lossy`.
         let modes = fabrics(analyses).filter(|(_, fabric)| fabric.regime != Regime::Lossy).map(|_| RoceMode::Lossless);
         let markings = nics(analyses).flat_map(|nic| &nic.markings).filter(|marking| !marking.is_default);
+        let by_tag = markings.clone().filter(|marking| marking.tos.dscp() == Dscp::ZERO);
+        let pcps = by_tag.filter_map(|marking| marking.priority.get());
         let dscps = markings.map(|marking| marking.tos.dscp()).filter(|dscp| *dscp != Dscp::ZERO);
         let hops = analyses.iter().flat_map(|analysis| &analysis.flow.hops);
         let unlinked = fabrics(analyses).flat_map(|(analysis, fabric)| {
@@ -96,6 +99,7 @@ impl Survey {
         Self {
             mode: trial.propose(modes, |intent| &mut intent.mode),
             dscp: trial.propose(dscps, |intent| &mut intent.dscp),
+            pcp: trial.propose(pcps, |intent| &mut intent.pcp),
             priority: trial.propose(hops.filter_map(|hop| hop.crossing.priority), |intent| &mut intent.priority),
             cnp_dscp: trial.propose(nics(analyses).filter_map(|nic| nic.cnp_dscp.get()), |intent| &mut intent.cnp_dscp),
             rdma_mtu: trial.propose(nics(analyses).filter_map(|nic| nic.rdma_mtu.get()), |intent| &mut intent.rdma_mtu),

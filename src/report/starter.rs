@@ -76,7 +76,8 @@ pub fn text(survey: &Survey) -> String {
     [
         OPENING,
         &key("mode", survey.mode, mode, mode(RoceMode::Lossless), "lossless, lossy or off"),
-        &key("dscp", survey.dscp, |dscp| dscp.to_string(), 26, "of RoCE data (or pcp, for a VLAN priority)"),
+        &key("dscp", survey.dscp, |dscp| dscp.to_string(), 26, "of RoCE data"),
+        &key("pcp", survey.pcp, |pcp| pcp.to_string(), 3, "of RoCE data that is marked by VLAN priority"),
         &key("priority", survey.priority, |priority| priority.to_string(), 3, "that PFC pauses"),
         &key("cnp-dscp", survey.cnp_dscp, |dscp| dscp.to_string(), 48, "of congestion notifications"),
         &key("rdma-mtu", survey.rdma_mtu, |mtu| mtu.to_string(), 4096, "active_mtu in ibv_devinfo"),

@@ -19,6 +19,11 @@ fn it_writes_what_the_fabric_does() {
 }
 
 #[test]
+fn windows_hosts_give_a_pcp() {
+    assert_eq!(init(&Scratch::fixture("windows")), intent("mode = 'lossless'\npcp = 3\npriority = 3\nrdma-mtu = 4096"));
+}
+
+#[test]
 fn it_adds_no_finding() {
     for name in ["pair", "clos", "storage", "vxlan", "wrong-priority"] {
         let scratch = Scratch::fixture(name);

@@ -38,4 +38,5 @@ mod trace;
 mod unsupported;
 mod vlans;
 mod windows;
+mod windows_commands;
 mod windows_input;

@@ -27,7 +27,7 @@ fn faults_of(report: &Report) -> Vec<String> {
 
 /// The input has this one fault, and typing its fix resolves it and leaves the fabric lossless. Gives the fix.
 #[track_caller]
-fn mend(scratch: &Scratch, fault: &str) -> String {
+pub fn mend(scratch: &Scratch, fault: &str) -> String {
     let report = scratch.check();
     assert_eq!(faults_of(&report), [fault], "{report}");
     let finding = report.findings().iter().find(|finding| finding["severity"] != "note").unwrap();

@@ -3,7 +3,7 @@
 use crate::support::Scratch;
 use crate::windows::faults;
 
-const SETUP: &str = r#"<# Storage QoS.
+pub const SETUP: &str = r#"<# Storage QoS.
    Disable-NetQosFlowControl -Priority 3 #>
 New-NetQosPolicy "RDMA" -NetDirectPortMatchCondition 445 `
     -PriorityValue8021Action 3 | Out-Null   # SMB Direct
@@ -24,7 +24,7 @@ fn pair() -> Scratch {
 }
 
 /// The fixture, with a script in place of one host's output.
-fn scripted(script: &str) -> Scratch {
+pub fn scripted(script: &str) -> Scratch {
     let scratch = pair();
     scratch.remove("hv1.txt").write("hv1.ps1", script);
     scratch

@@ -24,6 +24,8 @@ pub fn read(reader: &mut Reader<'_, '_>, own: Subject) {
     reader.set(own, object.flag(&["enabled"]).map(Detail::Qos), &[&["name"], &["enabled"]]);
     let current = object.text(&["dcbxsupport"]).and_then(|support| support.split_whitespace().nth(1));
     reader.set(own, current.map(|current| Detail::CardRunsDcbx(current != "None")), &[&["dcbxsupport"]]);
+    let hides_pfc = object.text(&["operationalflowcontrol"]) == Some(ABSENT);
+    reader.set(own, hides_pfc.then_some(Detail::CardHidesPfc), &[&["operationalflowcontrol"]]);
     let own_pfc: fn(PrioritySet) -> Detail = Detail::CardPfc;
     for (key, setting) in [("operationalflowcontrol", own_pfc), ("remoteflowcontrol", Detail::RemotePfc)] {
         let Some(field) = object.field(&[key]).filter(|field| !field.value.is_empty() && field.value != ABSENT) else {

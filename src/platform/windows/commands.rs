@@ -1,7 +1,9 @@
 //! What the setup cmdlets do.
 
+use super::intent::{self, Intent};
 use super::item::*;
 use super::script::{Argument, Command};
+use super::target::{self, Feed};
 use crate::model::*;
 
 /// The parameters that a report may show. Others can hold credentials or a user's words.
@@ -37,7 +39,9 @@ const LONGEST_SHOWN: usize = 200;
 /// One command, and the `Get-` command whose objects are piped into it.
 pub struct Call<'c> {
     pub command: &'c Command,
-    pub source: Option<&'c Command>,
+    pub feed: Option<Feed<'c>>,
+    /// The intent that it names, if the file has added that.
+    pub intent: Option<&'c Intent>,
     pub at: Origin,
 }
 
@@ -63,14 +67,6 @@ pub fn understood(command: &Command) -> Text {
         }
     }
     shown.into()
-}
-
-fn name_of(command: &Command) -> Option<&Argument> {
-    command.parameter("name", 2, &["n", "ifalias", "interfacealias"]).or(command.positional(0))
-}
-
-fn subjects(names: &Argument, subject: fn(&str) -> Subject) -> Vec<Subject> {
-    names.values.iter().map(|name| name.as_deref().map_or(Subject::default(), subject)).collect()
 }
 
 fn each(subjects: Vec<Subject>, setting: Detail) -> Vec<Item> {
@@ -104,46 +100,29 @@ impl Call<'_> {
             .unwrap_or_default()
     }
 
-    /// The objects that it acts on, by name. All of them, where an unfiltered list is piped in.
     fn targets(&self) -> Vec<Subject> {
-        match (name_of(self.command), self.source) {
-            (Some(names), _) => subjects(names, Subject::named),
-            (None, Some(source)) if source.arguments.is_empty() => vec![Subject::named("*")],
-            (None, Some(source)) => {
-                name_of(source).map_or(vec![Subject::default()], |names| subjects(names, Subject::named))
-            }
-            (None, None) if self.command.is_piped => vec![Subject::default()],
-            (None, None)
-                if self
-                    .command
-                    .arguments
-                    .iter()
-                    .any(|argument| argument.name.to_ascii_lowercase().starts_with("in")) =>
-            {
-                vec![Subject::default()]
-            }
-            (None, None) => vec![Subject::named("*")],
-        }
+        target::adapters(self.command, self.feed)
     }
 
-    /// The adapters that `-InterfaceAlias` or `-InterfaceIndex` name.
-    fn interfaces(&self) -> Option<Vec<Subject>> {
-        let by_name =
-            self.command.parameter("interfacealias", 10, &["ifalias"]).map(|names| subjects(names, Subject::named));
-        by_name.or_else(|| {
-            let index = self.command.parameter("interfaceindex", 10, &["ifindex"])?.number();
-            Some(vec![Subject { index: index.and_then(|index| index.try_into().ok()), ..Subject::default() }])
-        })
+    fn objects(&self) -> impl Iterator<Item = Subject> {
+        target::objects(self.command, self.feed).into_iter()
     }
 
     fn dcb(&self, dcb: Dcb) -> Vec<Item> {
-        self.interfaces().map_or(vec![Item::Dcb(dcb)], |adapters| each(adapters, Detail::Dcb(dcb)))
+        let adapters = target::interfaces(self.command).or_else(|| target::interfaces(self.feed?.source));
+        adapters.map_or(vec![Item::Dcb(dcb)], |adapters| each(adapters, Detail::Dcb(dcb)))
     }
 
-    /// The policies or classes to remove. `None` stands for all.
-    fn removed(&self) -> Vec<Option<Text>> {
-        let names = self.targets().into_iter().filter_map(|subject| subject.name);
-        names.map(|name| Some(name).filter(|name| name.as_str() != "*")).collect()
+    /// The priorities whose flow control it sets. `None` where that is not shown.
+    fn chosen_priorities(&self) -> Checked<Option<PrioritySet>> {
+        let listed = |command: &Command| command.parameter("priority", 3, &["p"]).or(command.positional(0)).cloned();
+        let is_indirect = self.command.is_piped || self.command.parameter("inputobject", 3, &[]).is_some();
+        let chosen = match (listed(self.command), self.feed) {
+            (None, Some(Feed { source, filter: Filter::None })) => listed(source),
+            (None, _) if is_indirect => return Ok(None),
+            (own, _) => own,
+        };
+        chosen.map_or(Ok(Some(PrioritySet::ALL)), |chosen| priorities(Some(&chosen)))
     }
 
     fn qos(&self) -> Checked<Option<Vec<Item>>> {
@@ -159,19 +138,20 @@ impl Call<'_> {
                 let priority = priorities(action)?.and_then(PrioritySet::first);
                 vec![Item::Policy(Policy { name, takes, priority, at: self.at })]
             }
-            "set-netqospolicy" if action.is_some() => {
-                vec![Item::ChangePolicy(name, priorities(action)?.and_then(PrioritySet::first))]
+            "set-netqospolicy" => {
+                let takes = Some(self.traffic()).filter(|takes| *takes != Traffic::Other);
+                let priority = priorities(action)?.and_then(PrioritySet::first);
+                let priority = (action.is_some() || command.is_splatted()).then_some(priority);
+                let changed = self.objects().filter(|_| takes.is_some() || priority.is_some());
+                changed.map(|subject| Item::ChangePolicy(subject, PolicyChange { takes, priority })).collect()
             }
-            "remove-netqospolicy" => self.removed().into_iter().map(Item::RemovePolicy).collect(),
+            "remove-netqospolicy" => self.objects().map(Item::RemovePolicy).collect(),
             "enable-netqosflowcontrol" | "disable-netqosflowcontrol" | "set-netqosflowcontrol" => {
                 let is_on = match lowercase.starts_with("set") {
                     true => command.parameter("enabled", 2, &[]).and_then(Argument::flag),
                     false => Some(lowercase.starts_with("enable")),
                 };
-                let listed =
-                    listed.or(command.positional(0)).or(self.source.and_then(|source| source.arguments.first()));
-                let is_all = listed.is_none() && (self.source.is_some() || !command.is_piped);
-                self.dcb(match priorities(listed)?.or(is_all.then_some(PrioritySet::ALL)) {
+                self.dcb(match self.chosen_priorities()? {
                     Some(priorities) => Dcb::Pfc(priorities, is_on),
                     None => Dcb::Pfc(PrioritySet::ALL, None),
                 })
@@ -187,16 +167,29 @@ impl Call<'_> {
                 }
                 let algorithm = command.parameter("algorithm", 2, &["tsa"]).map_or(Some("ets"), Argument::text);
                 let scheduler = algorithm.and_then(|algorithm| parse_scheduler(algorithm, share));
-                self.dcb(match (lowercase.starts_with("new"), priorities(listed)?) {
-                    (true, priorities) => {
-                        let (priorities, is_conditional) = (priorities.unwrap_or_default(), command.is_conditional);
-                        Dcb::Class(TrafficClass { name, priorities, scheduler, is_conditional, at: self.at })
-                    }
-                    (false, priorities) => Dcb::ChangeClass(name, priorities, scheduler),
-                })
+                let priorities = priorities(listed)?;
+                if lowercase.starts_with("new") {
+                    let (priorities, is_conditional) = (priorities.unwrap_or_default(), command.is_conditional);
+                    self.dcb(Dcb::Class(TrafficClass { name, priorities, scheduler, is_conditional, at: self.at }))
+                } else {
+                    let is_literal = |argument: &Argument| argument.values.iter().all(Option::is_some);
+                    let is_plain = command.arguments.iter().all(is_literal);
+                    let change = |subject: Subject| match subject.only().filter(|_| is_plain) {
+                        Some(name) => Dcb::ChangeClass(name, priorities, scheduler),
+                        None => Dcb::UnknownClasses,
+                    };
+                    self.objects().flat_map(|subject| self.dcb(change(subject))).collect()
+                }
             }
             "remove-netqostrafficclass" => {
-                self.removed().into_iter().flat_map(|name| self.dcb(Dcb::RemoveClass(name))).collect()
+                let removal = |subject: Subject| match subject.only() {
+                    None if !subject.is_all() => Dcb::UnknownClasses,
+                    name => Dcb::RemoveClass(name),
+                };
+                self.objects().flat_map(|subject| self.dcb(removal(subject))).collect()
+            }
+            "switch-netqosflowcontrol" | "switch-netqosdcbxsetting" | "switch-netqostrafficclass" => {
+                each(self.targets(), Detail::Unknown(Aspect::PolicySet))
             }
             _ => return Ok(None),
         }))
@@ -222,6 +215,35 @@ impl Call<'_> {
         }
     }
 
+    /// The advanced properties that it may act on, and the driver's keyword. `None` for a property of no interest.
+    fn properties(&self) -> Option<(Vec<Property>, Option<Text>)> {
+        let given = |name: &str| {
+            let own = self.command.parameter(name, 9, &[]);
+            own.or_else(|| self.feed?.source.parameter(name, 9, &[])).map(Argument::text)
+        };
+        // A keyword may start with a star of its own.
+        let is_plain = |text: &&str| !text.trim_start_matches('*').contains('*') && *text != "*";
+        Some(match (given("registrykeyword").flatten().filter(is_plain), given("displayname").flatten()) {
+            (Some(keyword), _) => (vec![Property::by_keyword(keyword)?], Some(keyword.into())),
+            (_, Some(name)) if !name.contains('*') => (vec![Property::by_display_name(name)?], None),
+            _ => (Property::ALL.into(), None),
+        })
+    }
+
+    fn set_properties(&self, is_reset: bool) -> Option<Vec<Item>> {
+        let (properties, keyword) = self.properties()?;
+        let value = |name: &str| self.command.parameter(name, 9, &[]);
+        let detail = |property: Property| {
+            let displayed = || property.value_of(value("displayvalue")?.text()?);
+            let number = value("registryvalue").and_then(Argument::number).or_else(displayed);
+            match number.filter(|_| !is_reset && properties.len() == 1) {
+                None => Detail::Unknown(Aspect::Property(property)),
+                number => Detail::Property(property, number, keyword),
+            }
+        };
+        Some(properties.iter().flat_map(|property| each(self.targets(), detail(*property))).collect())
+    }
+
     fn adapter(&self) -> Option<Vec<Item>> {
         let command = self.command;
         let value = |name: &str| command.parameter(name, name.len().min(9), &[]);
@@ -232,49 +254,56 @@ impl Call<'_> {
             "disable" => Some(false),
             _ => value("enabled").and_then(Argument::flag),
         };
-        let vnics = || {
-            let names = value("vmnetworkadaptername").filter(|_| value("managementos").is_some())?;
-            Some(subjects(names, Subject::vnic))
+        let on_vnics = |detail: Option<Detail>, aspect: Aspect| {
+            each(target::vnics(command, self.feed), detail.unwrap_or(Detail::Unknown(aspect)))
+        };
+        let turn = |detail: fn(bool) -> Detail, property: Property| {
+            let is_changed = verb != "set" || value("enabled").is_some() || command.is_splatted();
+            is_changed.then(|| each(self.targets(), is_on.map_or(Detail::Unknown(Aspect::Property(property)), detail)))
         };
         Some(match (verb, noun) {
-            ("enable" | "disable" | "set", "netadapterqos") => each(self.targets(), Detail::Qos(is_on?)),
-            ("enable" | "disable" | "set", "netadapterrdma") => each(self.targets(), Detail::Rdma(is_on?)),
-            ("set" | "new", "netadapteradvancedproperty") => {
-                let keyword = value("registrykeyword").and_then(Argument::text);
-                let property = keyword
-                    .map_or_else(|| Property::by_display_name(value("displayname")?.text()?), Property::by_keyword)?;
-                let displayed = || property.value_of(value("displayvalue")?.text()?);
-                let number = value("registryvalue").and_then(Argument::number).or_else(displayed);
-                each(self.targets(), Detail::Property(property, number, keyword.map(Text::new)))
+            ("enable" | "disable" | "set", "netadapterqos") => turn(Detail::Qos, Property::Qos)?,
+            ("enable" | "disable" | "set", "netadapterrdma") => turn(Detail::Rdma, Property::NetworkDirect)?,
+            ("set" | "new", "netadapteradvancedproperty") => self.set_properties(false)?,
+            ("reset" | "remove", "netadapteradvancedproperty") => self.set_properties(true)?,
+            // A driver's registry key does not tell its adapter.
+            ("set" | "new", "itemproperty") => {
+                let property = Property::by_keyword(value("name").or(command.positional(1))?.text()?)?;
+                let number = value("value").and_then(Argument::number);
+                vec![Item::Adapter(Subject::unknown(), Detail::Property(property, number, None))]
             }
             ("set", "netadapter") => {
                 each(self.targets(), Detail::Property(Property::VlanId, value("vlanid")?.number(), None))
             }
             ("set", "netipinterface") => {
-                let mtu = Mtu(command.parameter("nlmtubytes", 5, &[])?.number()?.try_into().ok()?);
-                each(self.interfaces().unwrap_or_else(|| self.targets()), Detail::Mtu { mtu, is_ipv4: true })
+                let bytes = command.parameter("nlmtubytes", 5, &[])?.number().and_then(|bytes| bytes.try_into().ok());
+                let mtu = bytes.map(|bytes| Detail::Mtu { mtu: Mtu(bytes), is_ipv4: true });
+                each(self.targets(), mtu.unwrap_or(Detail::Unknown(Aspect::Mtu)))
             }
             ("new", "netipaddress") => {
                 let ip = value("ipaddress").or(command.positional(0))?.text()?;
                 let address = Address::parse(&format!("{ip}/{}", value("prefixlength")?.number()?))?;
-                each(self.interfaces()?, Detail::Address(address))
+                each(target::interfaces(command)?, Detail::Address(address))
             }
             ("set", "vmnetworkadaptervlan") => {
-                let vlan = if value("untagged").is_some() { 0 } else { value("vlanid")?.number()? };
-                each(vnics()?, Detail::AccessVlan(VlanId::new(vlan)))
+                let vlan = value("untagged").map_or(value("vlanid").and_then(Argument::number), |_| Some(0));
+                on_vnics(vlan.map(|vlan| Detail::AccessVlan(VlanId::new(vlan))), Aspect::AccessVlan)
             }
             ("set", "vmnetworkadapterisolation") => {
-                each(vnics()?, Detail::IsolationVlan(VlanId::new(value("defaultisolationid")?.number()?)))
+                let vlan = value("defaultisolationid").and_then(Argument::number);
+                on_vnics(vlan.map(|vlan| Detail::IsolationVlan(VlanId::new(vlan))), Aspect::IsolationVlan)
             }
-            ("set", "vmnetworkadapterteammapping") => {
-                each(vnics()?, Detail::PinnedTo(value("physicalnetadaptername")?.text()?.into()))
+            ("set" | "remove", "vmnetworkadapterteammapping") => {
+                let pin = value("physicalnetadaptername").and_then(Argument::text);
+                on_vnics(pin.map(|name| Detail::PinnedTo(name.into())), Aspect::Pin)
             }
-            ("add", "netintent") => super::intent::items(command, self.at)?,
+            ("add", "netintent") => intent::add(command, self.at)?,
+            ("set", "netintent") | ("update", "netintentadapter") => intent::change(command, self.intent),
             ("set", "netoffloadglobalsetting") => {
-                vec![Item::NetworkDirect(command.parameter("networkdirect", 13, &[])?.flag()?)]
+                vec![Item::NetworkDirect(command.parameter("networkdirect", 13, &[])?.flag())]
             }
             ("set", "smbclientconfiguration" | "smbserverconfiguration") => {
-                vec![Item::Multichannel(value("enablemultichannel")?.flag()?)]
+                vec![Item::Multichannel(value("enablemultichannel")?.flag())]
             }
             _ => return None,
         })

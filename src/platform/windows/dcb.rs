@@ -43,6 +43,11 @@ impl PfcState {
     }
 }
 
+/// A value that stands unless a command that may have run sets another.
+pub fn unless_changed<T: Copy + PartialEq>(value: Fact<T>, possible: Fact<T>) -> Fact<T> {
+    if possible.get().is_none_or(|possible| value.is(possible)) { value } else { Fact::Unknown }
+}
+
 /// The lines that state two different values.
 pub fn difference<T: Copy + PartialEq>(left: Fact<T>, right: Fact<T>) -> Option<[Origin; 2]> {
     let ((left, left_at), (right, right_at)) = left.known().zip(right.known())?;
@@ -81,6 +86,7 @@ impl DcbState {
                 self.apply(Dcb::Class(TrafficClass { priorities, scheduler, at, ..old }), at);
                 self.release(old.priorities.without(priorities));
             }
+            Dcb::UnknownClasses => self.classes.clear(),
             Dcb::RemoveClass(name) => {
                 let is_removed = |old: &mut TrafficClass| {
                     old.name.as_str() != DEFAULT_CLASS && name.is_none_or(|name| old.name.eq_ignore_ascii_case(&name))

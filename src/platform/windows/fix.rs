@@ -1,11 +1,12 @@
 //! Words a remedy as PowerShell.
 
 use super::dcb::DEFAULT_CLASS;
-use super::item::NVME_PORT;
+use super::item::{NVME_PORT, SMB_PORT};
 use super::qos::ADAPTER_SPECIFIC;
 use crate::model::*;
 
 const ETHERNET_HEADER: u32 = 14;
+const SMB_POLICY: &str = "SMB Direct";
 
 /// A name in single quotes. Windows' own names have blanks and brackets, which are inert there, unlike wildcards.
 pub fn quoted(name: Text) -> Option<String> {
@@ -32,12 +33,18 @@ fn set_property(adapters: String, keyword: &str, value: u32) -> String {
 }
 
 fn new_policy(port: u16, priority: Priority) -> String {
-    let name = if port == NVME_PORT { "NVMe-oF" } else { "SMB Direct" };
+    let name = if port == NVME_PORT { "NVMe-oF" } else { SMB_POLICY };
     format!("New-NetQosPolicy -Name '{name}' -NetDirectPortMatchCondition {port} -PriorityValue8021Action {priority}")
 }
 
 pub fn add_policy(port: u16, priority: Priority) -> Remedy {
     worded([new_policy(port, priority)])
+}
+
+/// Windows refuses a second policy of one name, so a policy that has the usual name is changed.
+pub fn cover_smb(other: Text, priority: Priority) -> Remedy {
+    let command = new_policy(SMB_PORT, priority);
+    worded([if other.eq_ignore_ascii_case(SMB_POLICY) { command.replacen("New", "Set", 1) } else { command }])
 }
 
 pub fn enable_qos(port: &Port) -> Option<Remedy> {
@@ -80,8 +87,7 @@ pub fn commands(port: &Port, remedy: &Remedy) -> Option<Vec<String>> {
     // A host that was never set up needs the rest of the recipe along with PFC.
     let set_up = |priority: Option<Priority>| {
         let priority = priority.or(sent.and_then(|marking| marking.priority.get()))?;
-        let policy =
-            nic.markings.iter().any(|marking| marking.is_default).then(|| new_policy(super::item::SMB_PORT, priority));
+        let policy = nic.markings.iter().any(|marking| marking.is_default).then(|| new_policy(SMB_PORT, priority));
         let qos =
             if nic.qos_off.is_some() { Some(format!("Enable-NetAdapterQos -Name {}", adapter(port)?)) } else { None };
         let refuse =

@@ -2,17 +2,16 @@
 
 use super::dcb::PfcState;
 use super::identity::Directory;
-use super::item::{Capture, Item, Property};
+use super::item::{Aspect, Capture, Item, Property};
 use super::notices::{self, Findings};
 use super::qos::{self, Qos};
-use super::state::Host;
+use super::state::{Host, MOST_POLICIES};
 use super::uplink::{Uplink, uplinks};
 use crate::error::{Error, Result};
 use crate::model::*;
 
 /// Far above any real host. Commands with wildcards cost time for each adapter.
 const MOST_ADAPTERS: usize = 4096;
-const MOST_POLICIES: usize = 4096;
 /// Slower adapters have no RDMA.
 const SLOWEST_MBPS: u32 = 10_000;
 /// Every driver's default RDMA MTU is at least this, where the IP MTU allows it.
@@ -34,8 +33,8 @@ pub fn build(device: &mut Device, captures: &[&Capture], typed: &[&Capture]) -> 
     if let Some((_, at)) = shown().chain(commanded()).find(is_qos).filter(|_| directory.adapters.is_empty()) {
         directory.add_unnamed(*at);
     }
-    let mut host = Host::new(&directory, shown());
-    let script = Host::new(&directory, commanded());
+    let mut host = Host::shown(&directory, shown());
+    let script = Host::scripted(&directory, commanded());
     device.notices.extend(notices::excess(&script.dcb));
     let drift = host.fill_from(script);
     later().for_each(|(item, at)| host.run(&directory, item, *at));
@@ -48,7 +47,12 @@ pub fn build(device: &mut Device, captures: &[&Capture], typed: &[&Capture]) -> 
     let uplinks = uplinks(&directory, &host);
     let siblings = Siblings::new(&host, &uplinks);
     for uplink in &uplinks {
-        let qos = Qos { host: &host, adapter: uplink.own.state, applies: siblings.may_have_roce(uplink) };
+        let qos = Qos {
+            host: &host,
+            adapter: uplink.own.state,
+            applies: siblings.may_have_roce(uplink),
+            has_smb_direct: uplink.has_smb_direct(),
+        };
         let mut port = port(uplink, &qos, &siblings);
         Findings { uplink, qos: &qos, port: &mut port, device }.add_all();
         device.ports.push(port);
@@ -66,7 +70,9 @@ struct Siblings<'h> {
     host: &'h Host,
     /// Some adapter is shown to have RDMA or QoS.
     is_any_shown: bool,
-    /// Some adapter has RDMA on, and QoS not off.
+    /// Some adapter is shown to have RDMA on, or all that have it are listed.
+    is_rdma_shown: bool,
+    /// Some adapter is ready for RoCE.
     is_any_ready: bool,
 }
 
@@ -83,9 +89,14 @@ fn transport(uplink: &Uplink<'_>) -> Fact<Transport> {
 }
 
 impl Uplink<'_> {
-    fn is_ready(&self) -> bool {
+    /// It has RDMA on and QoS not off. Where the input says nothing of RDMA, QoS on a fast adapter stands for it.
+    fn is_ready(&self, is_rdma_shown: bool) -> bool {
         let state = self.own.state;
-        self.own.has_rdma()
+        let has_qos = state.qos().is(true) || state.doubts(Aspect::Property(Property::Qos));
+        let is_fast = state.speed_mbps.get().is_none_or(|speed| speed >= SLOWEST_MBPS);
+        let is_implied = self.vnics().any(|vnic| vnic.has_rdma())
+            || !is_rdma_shown && has_qos && is_fast && !state.card.pfc.is_on().is(false);
+        (self.own.has_rdma() || state.rdma().is_unknown() && is_implied)
             && !state.qos().is(false)
             && !state.up.is(false)
             && !self.is_idle
@@ -105,7 +116,9 @@ impl Uplink<'_> {
 impl<'h> Siblings<'h> {
     fn new(host: &'h Host, uplinks: &[Uplink<'_>]) -> Self {
         let is_shown = |uplink: &Uplink<'_>| uplink.own.has_rdma() || !uplink.own.state.qos().is_unknown();
-        Self { host, is_any_shown: uplinks.iter().any(is_shown), is_any_ready: uplinks.iter().any(Uplink::is_ready) }
+        let is_rdma_shown = host.lists_rdma_adapters || uplinks.iter().any(|uplink| uplink.own.has_rdma());
+        let is_any_ready = uplinks.iter().any(|uplink| uplink.is_ready(is_rdma_shown));
+        Self { host, is_any_shown: uplinks.iter().any(is_shown), is_rdma_shown, is_any_ready }
     }
 
     fn lacks_rdma(&self, uplink: &Uplink<'_>) -> bool {
@@ -150,7 +163,7 @@ fn link_pause(uplink: &Uplink<'_>, pfc: PfcState) -> Fact<LinkPause> {
 fn port(uplink: &Uplink<'_>, qos: &Qos<'_>, siblings: &Siblings<'_>) -> Port {
     let (identity, state) = (uplink.own.identity, uplink.own.state);
     let (pfc, mtu, markings) = (qos.pfc(), uplink.mtu(), qos.steering().markings());
-    let is_spare = siblings.is_any_ready && !uplink.is_ready() && !uplink.looks_like_storage();
+    let is_spare = siblings.is_any_ready && !uplink.is_ready(siblings.is_rdma_shown) && !uplink.looks_like_storage();
     // An on-board iWARP port beside the RoCE adapters is none of their peers' concern.
     let is_bystander =
         uplink.is_idle || siblings.lacks_rdma(uplink) || is_spare && transport(uplink).is(Transport::Iwarp);

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::item::{Detail, Item, Listing, Subject};
+use super::item::{Detail, Filter, Item, Listing, Pattern, Subject};
 use super::object::is_cut;
 use crate::model::{Origin, Text, text};
 
@@ -16,6 +16,8 @@ pub struct Identity {
     pub is_anonymous: bool,
     /// Hyper-V's name for it, if it is known to be a host vNIC by that.
     pub vnic: Option<Text>,
+    /// Where some line shows all of it.
+    description: Option<Text>,
     pub at: Origin,
 }
 
@@ -24,6 +26,10 @@ pub struct Directory {
     pub adapters: Vec<Identity>,
     by_name: FxHashMap<Text, usize>,
     by_index: FxHashMap<u32, usize>,
+    /// The first adapter stands for one that the input does not name.
+    has_unnamed: bool,
+    /// What the first command that sets up an adapter for RDMA acts on.
+    set_up: Option<Subject>,
 }
 
 /// Whether a name fits a pattern in which `gap` stands for any text. Both are in lower case.
@@ -36,6 +42,33 @@ fn fits(name: &str, pattern: &str, gap: &str) -> bool {
 
 fn is_pattern(name: &str) -> bool {
     name.contains('*')
+}
+
+impl Pattern {
+    /// `None` where that depends on a text that is not shown.
+    fn admits(self, text: Option<Text>) -> Option<bool> {
+        let is_open = self.text.as_str() == "*";
+        Some((is_open || fits(&text?.lowercase(), &self.text.lowercase(), "*")) != self.is_negated)
+    }
+}
+
+impl Subject {
+    /// Whether a command acts on the thing that has this name and description. `None` where it may.
+    pub fn takes(self, name: Option<Text>, description: Option<Text>) -> Option<bool> {
+        let admits = |text: Text| Pattern { text, is_negated: false }.admits(name);
+        let by_name = match self.name.filter(|own| self.index.is_none() && !is_cut(own)) {
+            Some(own) if self.is_vnic && admits(text!("vEthernet ({own})")) == Some(true) => Some(true),
+            Some(own) => admits(own),
+            None => Some(true),
+        };
+        let by_filter = match self.filter {
+            Filter::None => Some(true),
+            Filter::Name(pattern) => pattern.admits(name),
+            Filter::Description(pattern) => pattern.admits(description),
+            Filter::Unknown => None,
+        };
+        if [by_name, by_filter].contains(&Some(false)) { Some(false) } else { by_name.and(by_filter) }
+    }
 }
 
 fn is_pseudo(name: &str) -> bool {
@@ -66,8 +99,10 @@ impl Directory {
         };
         let mut seen = FxHashSet::default();
         let mut subjects: Vec<(Subject, Origin)> = Vec::new();
-        for (item, at) in shown.filter(exists).chain(commanded) {
+        let mut directory = Self::default();
+        for (item, at) in shown.clone().filter(exists).chain(commanded) {
             let Item::Adapter(subject, setting) = item else { continue };
+            directory.set_up = directory.set_up.or(setting.is_setup().then_some(*subject));
             let pinned = if let Detail::PinnedTo(name) = setting { Some(Subject::named(name)) } else { None };
             let pinned = pinned.filter(|_| listed.is_none());
             // An interface that has no name and no RDMA is of no interest, unless another line names it.
@@ -83,11 +118,16 @@ impl Directory {
             let is_vague = subject.name.is_none_or(|name| is_cut(&name) || is_pattern(&name));
             (is_vague, subject.is_vnic, subject.index.is_none(), subject.name.is_none())
         });
-        let mut directory = Self::default();
         for (subject, at) in
             subjects.into_iter().filter(|(subject, _)| !subject.name.is_some_and(|name| is_pseudo(&name)))
         {
             directory.learn(subject, at);
+        }
+        for (item, _) in shown {
+            let Item::Adapter(subject, Detail::Description(text)) = item else { continue };
+            for position in directory.find(*subject).into_iter().filter(|_| !text.is_empty() && !is_cut(text)) {
+                directory.adapters[position].description = Some(*text);
+            }
         }
         directory
     }
@@ -112,6 +152,7 @@ impl Directory {
                     name,
                     is_anonymous: subject.name.is_none() || is_cut(&name),
                     vnic: None,
+                    description: None,
                     at,
                 });
                 self.adapters.len() - 1
@@ -126,7 +167,26 @@ impl Directory {
 
     /// Stands for the adapter of a host whose input names none.
     pub fn add_unnamed(&mut self, at: Origin) {
-        self.adapters.push(Identity { name: "nic".into(), is_anonymous: true, vnic: None, at });
+        self.has_unnamed = true;
+        self.adapters.push(Identity { name: "nic".into(), is_anonymous: true, vnic: None, description: None, at });
+    }
+
+    /// The adapters that a command may act on, each with whether it surely does.
+    pub fn reach(&self, subject: Subject, detail: &Detail) -> Vec<(usize, bool)> {
+        let is_wide = subject.index.is_none() && subject.name.is_none_or(|name| is_pattern(&name));
+        // The unnamed adapter is the one that the script sets up. Two variables need not hold the same name.
+        let is_set_up = detail.is_setup() || self.set_up == Some(subject) && subject.filter != Filter::Unknown;
+        let among = match is_wide {
+            true if self.has_unnamed && self.adapters.len() == 1 && is_set_up => return vec![(0, true)],
+            true if self.adapters.len() <= MOST_COMPARED => (0..self.adapters.len()).collect(),
+            _ => self.find(subject),
+        };
+        let reached = |position: usize| {
+            let adapter = self.adapters.get(position)?;
+            let takes = subject.takes(Some(adapter.name).filter(|_| !adapter.is_anonymous), adapter.description);
+            (takes != Some(false)).then_some((position, takes.is_some()))
+        };
+        among.into_iter().filter_map(reached).collect()
     }
 
     /// The adapters that a line is about. None, where it could be about several.

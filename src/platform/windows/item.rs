@@ -6,7 +6,25 @@ use crate::model::{Address, Mac, Mtu, Origin, Priority, PrioritySet, Scheduler, 
 pub const SMB_PORT: u16 = 445;
 pub const NVME_PORT: u16 = 4420;
 
-/// The adapters that a line is about.
+/// Text in which `*` stands for anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pattern {
+    pub text: Text,
+    pub is_negated: bool,
+}
+
+/// A test by which a command picks what it acts on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Filter {
+    #[default]
+    None,
+    Name(Pattern),
+    Description(Pattern),
+    /// A variable decides, or a test that is not read.
+    Unknown,
+}
+
+/// The adapters that a line is about, or the policies or classes that a command is about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Subject {
     /// It may be cut, or in a command have wildcards. With no index either, the adapter is not shown.
@@ -14,11 +32,29 @@ pub struct Subject {
     pub index: Option<u32>,
     /// The name is the one that Hyper-V has for a host vNIC, without `vEthernet (…)` around it.
     pub is_vnic: bool,
+    pub filter: Filter,
 }
 
 impl Subject {
     pub fn named(name: &str) -> Self {
         Self { name: Some(name.into()), ..Self::default() }
+    }
+
+    pub fn all() -> Self {
+        Self::named("*")
+    }
+
+    pub fn is_all(self) -> bool {
+        self == Self::all()
+    }
+
+    pub fn unknown() -> Self {
+        Self { filter: Filter::Unknown, ..Self::default() }
+    }
+
+    /// The name, where it stands for just one thing.
+    pub fn only(self) -> Option<Text> {
+        self.name.filter(|name| !name.contains('*') && self.filter == Filter::None)
     }
 
     pub fn vnic(name: &str) -> Self {
@@ -75,6 +111,26 @@ pub enum Property {
     RoceFrameSize,
 }
 
+/// Something about an adapter that a command can leave unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Aspect {
+    Property(Property),
+    Mtu,
+    AccessVlan,
+    IsolationVlan,
+    Pin,
+    /// Whether its own DCB settings or the global ones apply.
+    PolicySet,
+}
+
+/// What `Set-NetQosPolicy` changes.
+#[derive(Clone, Copy, Debug)]
+pub struct PolicyChange {
+    pub takes: Option<Traffic>,
+    /// `Some(None)` where a variable decides.
+    pub priority: Option<Option<Priority>>,
+}
+
 /// What Windows asks of a card, for the whole host or for one adapter.
 #[derive(Clone, Copy, Debug)]
 pub enum Dcb {
@@ -86,6 +142,8 @@ pub enum Dcb {
     ChangeClass(Text, Option<PrioritySet>, Option<Scheduler>),
     /// `None` removes them all.
     RemoveClass(Option<Text>),
+    /// The classes change in a way that is not shown.
+    UnknownClasses,
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +155,10 @@ pub enum Detail {
     Mac(Mac),
     SpeedMbps(u32),
     Rdma(bool),
+    /// The `Operational` column of `Get-NetAdapterRdma`.
+    RdmaRuns(bool),
+    /// The `PFC` column of `Get-NetAdapterRdma`.
+    RdmaHasPfc(bool),
     Qos(bool),
     /// `None` where a variable decides. The text is the driver's keyword.
     Property(Property, Option<u64>, Option<Text>),
@@ -122,10 +184,21 @@ pub enum Detail {
     Dcb(Dcb),
     CardRunsDcbx(bool),
     CardPfc(PrioritySet),
+    /// The card gives its flow control as `Not Available`.
+    CardHidesPfc,
     CardClasses(Vec<TrafficClass>),
     CardPolicies(Vec<Policy>),
     /// What the far end advertises over DCBX.
     RemotePfc(PrioritySet),
+    /// A command sets it to a value that is not shown.
+    Unknown(Aspect),
+}
+
+impl Detail {
+    /// Only an adapter that is meant for RDMA is given this.
+    pub fn is_setup(&self) -> bool {
+        matches!(self, Self::Qos(true) | Self::Rdma(true) | Self::Dcb(Dcb::Pfc(_, Some(true))))
+    }
 }
 
 /// Output that lists all there is of something.
@@ -145,14 +218,17 @@ pub enum Item {
     Adapter(Subject, Detail),
     Dcb(Dcb),
     Policy(Policy),
-    ChangePolicy(Text, Option<Priority>),
-    /// `None` removes them all.
-    RemovePolicy(Option<Text>),
+    ChangePolicy(Subject, PolicyChange),
+    RemovePolicy(Subject),
+    /// A command changes the policies, PFC and classes in a way that is not shown.
+    UnknownQos,
+    /// A command that ran at a prompt, and so outdates the output above it.
+    Ran(Box<Item>),
     /// The rows that follow replace any shown before.
     Listing(Listing),
     /// The host-wide switch for RDMA.
-    NetworkDirect(bool),
-    Multichannel(bool),
+    NetworkDirect(Option<bool>),
+    Multichannel(Option<bool>),
     HotFix(Text),
     /// Such as `26100.6725`.
     Build(Text),

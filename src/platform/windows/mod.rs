@@ -1,6 +1,7 @@
 //! Windows hosts. PowerShell's output and commands become items, items settle into the state of the host and its
 //! adapters, and that resolves into the model.
 
+mod adapter;
 mod card;
 mod commands;
 mod dcb;
@@ -21,6 +22,7 @@ mod session;
 mod shape;
 mod state;
 mod table;
+mod target;
 mod uplink;
 
 use self::item::Capture;

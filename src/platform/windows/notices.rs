@@ -2,7 +2,7 @@
 
 use super::dcb::{DcbState, difference};
 use super::fix;
-use super::item::{Item, NVME_PORT, Policy, Property, SMB_PORT, Traffic};
+use super::item::{Aspect, Item, NVME_PORT, Policy, Property, SMB_PORT, Traffic};
 use super::qos::{Qos, Steering};
 use super::state::Host;
 use super::uplink::Uplink;
@@ -127,7 +127,16 @@ impl Findings<'_> {
         let pfc = self.pfc_line()?;
         let paused = self.qos.pfc().paused();
         let for_smb = |policy: &&Policy| policy.takes == Traffic::NetDirect(SMB_PORT);
-        let (message, culprit, other, port, is_certain) = match self.qos.steering() {
+        let steering = self.qos.steering();
+        let stray = if let Steering::OtherPort { policy, .. } = steering { Some(policy.name) } else { None };
+        let (message, culprit, other, port, is_certain) = match steering {
+            Steering::OtherPort { policy, is_certain } => (
+                text!("SMB Direct on RoCE uses port 445, and no NetDirect policy{} is for that port, so it travels on the default priority and is dropped under load.", if is_certain { "" } else { " that is shown" }),
+                policy.at.says("this policy is for another port"),
+                None,
+                Some(SMB_PORT),
+                is_certain,
+            ),
             Steering::Missing { at, is_certain } => (
                 text!("PFC is on for priority {paused}, but no NetDirect policy{} puts RDMA there, so it travels on the default priority and is dropped under load.", if is_certain { "" } else { " that is shown" }),
                 at.says("no NetDirect policy"),
@@ -161,7 +170,10 @@ impl Findings<'_> {
         // With several paused priorities, only the user knows which is RDMA's.
         let priority = paused.first().filter(|first| PrioritySet::of(*first) == paused);
         let notice = self.notice(Rule::RdmaPolicyMissing, "policy", message, culprit).citing(other).citing([pfc]);
-        let notice = notice.fixed_by(port.zip(priority).map(|(port, priority)| fix::add_policy(port, priority)));
+        let notice = notice.fixed_by(port.zip(priority).map(|(port, priority)| match stray {
+            Some(name) => fix::cover_smb(name, priority),
+            None => fix::add_policy(port, priority),
+        }));
         Some(if is_certain { notice } else { notice.with_severity(Severity::Warning) })
     }
 
@@ -302,6 +314,23 @@ impl Findings<'_> {
         if self.port.pfc.is(Pfc::On) && !self.qos.is_in_force() {
             let message = "Windows' QoS reaches a card only if the adapter has QoS on and the host is not willing, which is not shown";
             assume(self.device, Topic::Pfc, message, "Get-NetAdapterQos; Get-NetQosDcbxSetting");
+        }
+        let interfaces = || self.uplink.interfaces().map(|interface| interface.state).filter(|_| !self.port.down);
+        if !self.port.down && self.port.pfc.is(Pfc::On) && (state.card.hides_pfc || state.card.denies_pfc) {
+            let message = "an adapter is set up for PFC, but its driver does not report PFC as running";
+            assume(self.device, Topic::Pfc, message, "Get-NetAdapterQos; Get-NetAdapterRdma");
+        }
+        if interfaces().any(|state| state.is_rdma_stopped && state.rdma().is(true)) {
+            let message = "an adapter has RDMA enabled, but Windows does not show it as operational";
+            let collect = r"Get-NetAdapterRdma; Get-Counter '\SMB Direct Connection(*)\*'";
+            assume(self.device, Topic::Marking, message, collect);
+        }
+        // Any other setting that is unknown leaves a step of its own unverified.
+        let silent =
+            [Aspect::Property(Property::NetworkDirect), Aspect::Property(Property::Technology), Aspect::PolicySet];
+        if interfaces().any(|state| silent.iter().any(|aspect| state.doubts(*aspect))) {
+            let message = "a command may change an adapter's RDMA settings, and its target or its value is not shown";
+            assume(self.device, Topic::Marking, message, "run the script that `rocelint collect windows` prints");
         }
         if self.may_be_iwarp() {
             let message = "whether the adapters speak RoCE or iWARP is not shown, and RoCE is assumed";

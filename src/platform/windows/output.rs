@@ -121,7 +121,7 @@ impl Reader<'_, '_> {
     pub fn subject(&self, name: &[&str], index: &[&str]) -> Subject {
         let name = self.object.field(name).map(|field| field.value.as_str()).filter(|name| !name.is_empty());
         let index = self.object.number(index).and_then(|index| index.try_into().ok());
-        Subject { name: name.map(Text::new), index, is_vnic: false }
+        Subject { name: name.map(Text::new), index, ..Subject::default() }
     }
 
     fn add(&mut self, item: Option<Item>, keys: &[&[&str]]) {
@@ -145,6 +145,8 @@ impl Reader<'_, '_> {
                     object.flag(&["enabled"]).map(Detail::Rdma),
                     &[NAME, &["interfacedescription"], &["enabled"]],
                 );
+                self.set(own, object.flag(&["operational"]).map(Detail::RdmaRuns), &[NAME, &["operational"]]);
+                self.set(own, object.flag(&["pfc"]).map(Detail::RdmaHasPfc), &[NAME, &["pfc"]]);
             }
             Cmdlet::AdapterQos => card::read(self, own),
             Cmdlet::AdvancedProperty => self.property(own)?,
@@ -175,11 +177,14 @@ impl Reader<'_, '_> {
                 self.set(subject, capable, &[INDEX, &["friendlyname"], &["rdmacapable"]]);
             }
             Cmdlet::SmbConfiguration => {
-                self.add(object.flag(&["enablemultichannel"]).map(Item::Multichannel), &[&["enablemultichannel"]]);
+                self.add(
+                    object.flag(&["enablemultichannel"]).map(|is_on| Item::Multichannel(Some(is_on))),
+                    &[&["enablemultichannel"]],
+                );
             }
             Cmdlet::GlobalOffload => {
                 let is_on = Property::NetworkDirect.value_of(object.text(&["networkdirect"])?)? == 1;
-                self.add(Some(Item::NetworkDirect(is_on)), &[&["networkdirect"]]);
+                self.add(Some(Item::NetworkDirect(Some(is_on))), &[&["networkdirect"]]);
             }
             Cmdlet::HotFix => {
                 let id = object.text(&["hotfixid"]).filter(|id| id.starts_with("KB"))?;

@@ -3,6 +3,17 @@
 use super::item::Property;
 
 impl Property {
+    pub const ALL: [Self; 8] = [
+        Self::NetworkDirect,
+        Self::Technology,
+        Self::JumboPacket,
+        Self::FlowControl,
+        Self::PriorityVlanTag,
+        Self::Qos,
+        Self::VlanId,
+        Self::RoceFrameSize,
+    ];
+
     pub fn by_keyword(keyword: &str) -> Option<Self> {
         Some(match keyword.to_ascii_lowercase().as_str() {
             "*networkdirect" => Self::NetworkDirect,

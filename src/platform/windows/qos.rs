@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::dcb::PfcState;
+use super::adapter::Adapter;
+use super::dcb::{PfcState, unless_changed};
 use super::item::{Listing, NVME_PORT, Policy, SMB_PORT, Traffic, TrafficClass};
-use super::state::{Adapter, Host};
+use super::state::Host;
 use crate::model::*;
 
 /// Marks a class's handle when the adapter has PFC settings of its own, which the global ones do not change.
@@ -15,6 +16,8 @@ pub struct Qos<'h> {
     pub adapter: &'h Adapter,
     /// The host's settings are meant for this adapter.
     pub applies: bool,
+    /// SMB has a connection with RDMA through this adapter.
+    pub has_smb_direct: bool,
 }
 
 /// How RDMA gets its priority.
@@ -23,6 +26,11 @@ pub enum Steering {
     Policies(Vec<Policy>),
     /// Windows has the policy, but the card's own table lacks it.
     NotOnCard(Policy, Origin),
+    /// NetDirect has a policy, but for another port than SMB Direct's.
+    OtherPort {
+        policy: Policy,
+        is_certain: bool,
+    },
     /// Only SMB over TCP has a policy.
     SmbOnly(Policy),
     /// Nothing gives it one. The line is the nearest to where a policy would be.
@@ -35,15 +43,14 @@ pub enum Steering {
 
 impl Qos<'_> {
     pub fn willing(&self) -> Fact<bool> {
-        self.adapter.dcb.willing.or(self.host.dcb.willing)
+        unless_changed(self.adapter.dcb.willing.or(self.host.dcb.willing), self.adapter.possible_dcb.willing)
     }
 
     /// What Windows asks of the card.
     pub fn wanted_pfc(&self) -> PfcState {
-        match self.adapter.dcb.pfc {
-            own if own.is_shown() || !self.applies => own,
-            _ => self.host.dcb.pfc,
-        }
+        let (own, possible) = (self.adapter.dcb.pfc, self.adapter.possible_dcb.pfc);
+        let wanted = if own.is_shown() || !self.applies { own } else { self.host.dcb.pfc };
+        PfcState(std::array::from_fn(|priority| unless_changed(wanted.0[priority], possible.0[priority])))
     }
 
     pub fn pfc(&self) -> PfcState {
@@ -125,13 +132,31 @@ impl Qos<'_> {
         let taking = |traffic: Traffic| policies.iter().find(|policy| policy.takes == traffic).copied();
         let is_paused = |policy: &Policy| policy.priority.is_some_and(|priority| paused.contains(priority));
         let default = taking(Traffic::Default);
+        let is_unknown = taking(Traffic::Unknown).or(default.filter(|default| default.priority.is_none())).is_some();
         let listing = self.adapter.card.policies.origin().or(self.host.policy_listing.origin());
         let unsteered = listing.or(policies.first().map(|policy| policy.at));
-        if !direct.is_empty() {
-            return if direct.iter().all(|policy| policy.priority.is_some()) {
-                Steering::Policies(direct)
-            } else {
-                Steering::Unknown
+        // A host with no local policy at all may get them from its domain.
+        let is_listed = self
+            .host
+            .policy_listing
+            .get()
+            .is_some_and(|listing| listing == Listing::ActivePolicies || !policies.is_empty());
+        let is_complete = on_card.is_some() || is_listed;
+        if let Some(first) = direct.first().copied() {
+            let for_smb = Traffic::NetDirect(SMB_PORT);
+            let is_covered = taking(for_smb).is_some()
+                || default.map_or(paused.contains(Priority::ZERO), |default| is_paused(&default))
+                || first.takes == Traffic::NetDirect(NVME_PORT) && !self.has_smb_direct;
+            let off_card = self.wanted_policies().find(|policy| policy.takes == for_smb).zip(listing);
+            return match off_card {
+                _ if direct.iter().any(|policy| policy.priority.is_none()) => Steering::Unknown,
+                _ if is_covered => Steering::Policies(direct),
+                Some((policy, at)) => Steering::NotOnCard(*policy, at),
+                None if is_unknown => Steering::Unknown,
+                None => {
+                    let is_certain = self.has_smb_direct && is_complete && taking(Traffic::Smb).is_none();
+                    Steering::OtherPort { policy: first, is_certain }
+                }
             };
         }
         if let Some(default) = default.filter(is_paused) {
@@ -140,7 +165,7 @@ impl Qos<'_> {
         if let Some((policy, at)) = self.wanted_policies().find(is_direct).zip(self.adapter.card.policies.origin()) {
             return Steering::NotOnCard(*policy, at);
         }
-        if taking(Traffic::Unknown).or(default.filter(|default| default.priority.is_none())).is_some() {
+        if is_unknown {
             return Steering::Unknown;
         }
         match (taking(Traffic::Smb), unsteered) {
@@ -153,15 +178,7 @@ impl Qos<'_> {
                     at,
                 }])
             }
-            (None, Some(at)) => {
-                // A host with no local policy at all may get them from its domain.
-                let is_listed = self
-                    .host
-                    .policy_listing
-                    .get()
-                    .is_some_and(|listing| listing == Listing::ActivePolicies || !policies.is_empty());
-                Steering::Missing { at, is_certain: on_card.is_some() || is_listed }
-            }
+            (None, Some(at)) => Steering::Missing { at, is_certain: is_complete },
             _ => Steering::Unknown,
         }
     }
@@ -180,7 +197,9 @@ impl Steering {
         };
         match self {
             Self::Policies(policies) => policies.iter().map(marking).collect(),
-            Self::NotOnCard(policy, _) | Self::SmbOnly(policy) => vec![marking(policy)],
+            Self::NotOnCard(policy, _) | Self::SmbOnly(policy) | Self::OtherPort { policy, .. } => {
+                vec![marking(policy)]
+            }
             Self::Missing { at, is_certain: true } => {
                 let unset =
                     Policy { name: Text::default(), takes: Traffic::Default, priority: Some(Priority::ZERO), at: *at };

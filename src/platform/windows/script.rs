@@ -123,6 +123,10 @@ impl Script {
                     wants_value =
                         token.as_str().ends_with(':') || !SWITCHES.iter().any(|own| own.eq_ignore_ascii_case(name));
                     current.arguments.push(Argument { name: name.to_owned(), values: Vec::new() });
+                    // An operator such as `-not` starts an expression.
+                    if current.name.is_empty() {
+                        current.name.push('?');
+                    }
                     continue;
                 }
                 Rule::comma => {

@@ -6,10 +6,12 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashMap;
 
 use super::commands::{Call, understood};
+use super::intent::{self, Intent};
 use super::item::{Capture, Dcb, Detail, Item, Listing, Traffic};
 use super::object::{self, Object, Spacing};
 use super::output::{Cmdlet, Reader};
 use super::script::{Argument, Command, Script};
+use super::target::Feed;
 use crate::input::{Document, Line, Prompt, Section, Shell};
 use crate::model::{Origin, Text, is_safe_name, short_name};
 
@@ -35,6 +37,10 @@ pub struct Session<'d> {
     document: &'d Document<'d>,
     spacing: Spacing,
     script: Script,
+    /// By host and name.
+    intents: FxHashMap<(usize, Text), Intent>,
+    /// What is typed at the current prompt ran, and on the prompt's own host.
+    is_live: bool,
     /// The first is the host that the file does not name.
     captures: Vec<Capture>,
     by_name: FxHashMap<Text, usize>,
@@ -105,6 +111,21 @@ fn join<'a>(first: &Line<'a>, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
     (text, taken)
 }
 
+/// A line of an error message, or a confirmation that was declined.
+fn is_failure(line: &Line<'_>) -> bool {
+    let is_cmdlet = |word: &str| word.contains("-Net") || word.contains("-VM") || word.contains("-Smb");
+    let speaker = line.text.split_once(':').map(|(speaker, _)| speaker.trim_end());
+    speaker.is_some_and(|speaker| is_cmdlet(speaker) && !speaker.contains(' '))
+        || ["At line:", "+ CategoryInfo", "ParserError"].iter().any(|start| line.text.starts_with(start))
+        || line.text.starts_with("[Y] ") && line.text.ends_with(['n', 'N', 'l', 'L'])
+}
+
+fn is_remote(command: &Command) -> bool {
+    let names_host =
+        ["cimsession", "computername", "session"].iter().any(|name| command.parameter(name, 4, &[]).is_some());
+    names_host || command.is("invoke-command") || command.is("icm")
+}
+
 /// The host in the `user @ HOST:` line that Get-NetView puts above each command.
 fn net_view_host(line: &str) -> Option<&str> {
     line.strip_suffix(':')?
@@ -119,6 +140,8 @@ impl<'d> Session<'d> {
             document,
             spacing: Spacing::of(document.lines()),
             script: Script::default(),
+            intents: FxHashMap::default(),
+            is_live: false,
             captures: vec![Capture::default()],
             by_name: FxHashMap::default(),
             local: 0,
@@ -165,10 +188,11 @@ impl<'d> Session<'d> {
     /// `is_ended` says that the file does not stop inside the section.
     fn section(&mut self, section: Section<'d>, is_ended: bool) {
         let (mut body, mut typed, mut host) = (section.body, Typed::default(), self.local);
+        self.is_live = false;
         match section.prompt {
             Some((prompt, line)) if prompt.shell == Shell::Pwsh => {
                 host = prompt.device.map_or(host, |name| self.host(&name));
-                self.script = Script::default();
+                (self.script, self.is_live) = (Script::default(), !body.iter().any(is_failure));
                 let (commands, taken) = self.commands(host, &line, body);
                 (typed, body) = (Typed::new(&commands), &body[taken..]);
                 self.lines.push(line.number..=line.number);
@@ -248,6 +272,8 @@ impl<'d> Session<'d> {
             if let Some(name) = net_view_host(line.text) {
                 self.local = self.host(name);
             } else if !is_output && !self.script.is_opaque(line.text) {
+                // Other lines below a prompt were printed, as by `Get-Content`, and not typed.
+                self.is_live &= line.text.starts_with(">>");
                 rest = &later[self.commands(host, line, later).1..];
             }
         }
@@ -257,6 +283,7 @@ impl<'d> Session<'d> {
     fn commands(&mut self, host: usize, line: &Line<'_>, later: &[Line<'_>]) -> (Vec<Command>, usize) {
         let (text, taken) = join(line, later);
         let commands = self.script.read(&text);
+        self.is_live &= !commands.iter().any(is_remote);
         for (place, command) in commands.iter().enumerate() {
             let answer = later.get(taken).and_then(|next| next.text.split_once(':'));
             let is_refused = answer.is_some_and(|(name, _)| command.is(name.trim_end()));
@@ -264,17 +291,22 @@ impl<'d> Session<'d> {
             if is_refused || is_error_message || !command.name.contains('-') {
                 continue;
             }
-            let before = place.checked_sub(1).and_then(|place| commands.get(place)).filter(|_| command.is_piped);
-            let source =
-                before.filter(|source| source.name.to_ascii_lowercase().starts_with("get-") && !source.is_piped);
-            let items = Call { command, source, at: Origin::default() }.items();
+            let feed = Feed::of(&commands[..place]).filter(|_| command.is_piped);
+            let key = intent::name(command).map(|name| (host, name));
+            self.intents.extend(key.zip(Intent::added_by(command)));
+            let intent = key.and_then(|key| self.intents.get(&key));
+            let items = Call { command, feed, intent, at: Origin::default() }.items();
             if items.is_empty() {
                 continue;
             }
             let at = self.document.origin(line, &understood(command));
-            self.captures[host]
-                .commanded
-                .extend(Call { command, source, at }.items().into_iter().map(|item| (item, at)));
+            let items = Call { command, feed, intent, at }.items();
+            let follows_output = [0, host].iter().any(|own| !self.captures[*own].shown.is_empty());
+            let capture = &mut self.captures[host];
+            if self.is_live && follows_output && !command.is_conditional {
+                capture.shown.extend(items.iter().map(|item| (Item::Ran(item.clone().into()), at)));
+            }
+            capture.commanded.extend(items.into_iter().map(|item| (item, at)));
             self.lines.push(line.number..=later[..taken].last().unwrap_or(line).number);
         }
         (commands, taken)
@@ -284,11 +316,16 @@ impl<'d> Session<'d> {
 impl Capture {
     /// The first line that shows the file to be about this host's network. A script must set up QoS or RDMA.
     pub fn first_line(&self) -> Option<Origin> {
-        let is_output = |item: &Item| !matches!(item, Item::UsesNvme | Item::Unread);
+        let is_output = |item: &Item| !matches!(item, Item::UsesNvme | Item::Unread | Item::Ran(_));
         let is_setup = |item: &Item| match item {
             Item::Policy(policy) => !matches!(policy.takes, Traffic::Other | Traffic::Cluster),
-            Item::Dcb(dcb) | Item::Adapter(_, Detail::Dcb(dcb)) => !matches!(dcb, Dcb::RemoveClass(_)),
-            _ => matches!(item, Item::Invalid(_) | Item::Adapter(_, Detail::Qos(true) | Detail::Rdma(true))),
+            Item::Dcb(dcb) | Item::Adapter(_, Detail::Dcb(dcb)) => {
+                !matches!(dcb, Dcb::RemoveClass(_) | Dcb::UnknownClasses)
+            }
+            _ => matches!(
+                item,
+                Item::Invalid(_) | Item::UnknownQos | Item::Adapter(_, Detail::Qos(true) | Detail::Rdma(true))
+            ),
         };
         let shown = self.shown.iter().find(|(item, _)| is_output(item));
         shown.or(self.commanded.iter().find(|(item, _)| is_setup(item))).map(|(_, at)| *at)

@@ -1,8 +1,9 @@
 //! Which interfaces send RDMA through each physical adapter: its own, or host vNICs on a virtual switch above it.
 
+use super::adapter::Adapter;
 use super::identity::{Directory, Identity};
 use super::item::{Property, Subject};
-use super::state::{Adapter, Host};
+use super::state::Host;
 use crate::model::*;
 
 /// An adapter with its name.
@@ -88,6 +89,15 @@ impl<'h> Uplink<'h> {
         self.carried.iter().copied().filter(|interface| interface.is_vnic())
     }
 
+    /// The adapter itself, and the vNICs that send through it.
+    pub fn interfaces(&self) -> impl Iterator<Item = Interface<'h>> {
+        self.vnics().chain([self.own])
+    }
+
+    pub fn has_smb_direct(&self) -> bool {
+        self.interfaces().any(|interface| interface.state.connections.values().any(|(has_rdma, _)| *has_rdma))
+    }
+
     pub fn vlans(&self) -> Fact<HostVlans> {
         let vlans: Option<Vec<_>> = self.carried.iter().map(|interface| interface.vlan().known()).collect();
         let vlans = vlans.unwrap_or_default();
@@ -125,7 +135,8 @@ pub fn uplinks<'h>(directory: &'h Directory, host: &'h Host) -> Vec<Uplink<'h>> 
     let has_any = vnics.iter().any(|vnic| vnic.has_rdma());
     let storage = vnics.iter().filter(|vnic| vnic.has_rdma() || vnic.is_meant_for_storage());
     let storage: Vec<_> = storage.map(|vnic| (*vnic, pin(vnic))).collect();
-    let is_all_shown = host.lists_rdma_adapters || vnics.iter().all(|vnic| !vnic.state.rdma().is_unknown());
+    let is_all_shown =
+        host.lists_rdma_adapters || vnics.iter().all(|vnic| !vnic.state.rdma().or(vnic.state.smb_capable).is_unknown());
     let has_bare_rdma = physical.iter().any(|adapter| !is_teamed(adapter) && adapter.has_rdma());
     let uplink = |own: &Interface<'h>| {
         let own = *own;
