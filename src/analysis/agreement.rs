@@ -38,7 +38,9 @@ impl Agreement {
             let protection = if hop.crossing.outcome == Outcome::LinkPause {
                 Some(Protection::LinkPause)
             } else {
-                hop.crossing.priority.map(Protection::Pfc)
+                // A marking agrees with a priority only where one end is known to put it there.
+                let is_placed = hop.crossing.class.or(hop.crossing.packet.and_then(|packet| packet.class)).is_some();
+                hop.crossing.priority.filter(|_| is_placed).map(Protection::Pfc)
             };
             let size = hop.packet_size(network);
             for id in [hop.from, hop.to].into_iter().flatten() {

@@ -38,6 +38,13 @@ impl Checker<'_> {
         })
     }
 
+    /// Moving RoCE to a class is no fix if the sender ignores the priority that the class pauses.
+    fn would_stop_sender(&self, failure: &Failure<'_>, class: &Class) -> bool {
+        let sent_in = failure.hop.from.zip(failure.packet.class).and_then(|(from, own)| self.port(from).class(own));
+        let obeyed = sent_in.and_then(|own| own.stopped_by.get()).filter(|obeyed| !obeyed.is_empty());
+        obeyed.zip(class.pauses.get()).is_none_or(|(obeyed, paused)| !(obeyed & paused).is_empty())
+    }
+
     pub(super) fn cos_lost(&self, failure: &Failure<'_>) -> Option<Blame> {
         let receiver = failure.receiver;
         let far_untagged = failure.hop.from.and_then(|from| Some((from, self.port(from).untagged()?)));
@@ -79,7 +86,8 @@ impl Checker<'_> {
         if upstream.is_some() {
             return upstream;
         }
-        let remedy = failure.map_to(self.likeliest_lossless(failure).map(|(id, _)| id));
+        let right = self.likeliest_lossless(failure).filter(|(_, class)| self.would_stop_sender(failure, class));
+        let remedy = failure.map_to(right.map(|(id, _)| id));
         let is_evident = !failure.hop.stream.marking_assumed || self.is_known_to_carry(failure);
         let notice = fault(Rule::MarkingUnmatched, classifier.name, message, matched).citing(self.sent_line(failure));
         Some((failure.to, notice.fixed_by(remedy).certain(is_evident)))
@@ -100,16 +108,6 @@ impl Checker<'_> {
         let message = text!(
             "RoCE ({packet}) is put in a class that is never paused, so it is dropped when that class's buffer fills."
         );
-        // The map that most devices start with says nothing of this DSCP, like a policy with no class for it.
-        let usual = packet.dscp.precedence();
-        let is_from_vacant_port = self.network.is_switch(self.flow.sender(failure.hop.sender).port);
-        if id == usual.into()
-            && entry.takes.dscps == DscpSet::with_precedence(usual)
-            && (!failure.hop.stream.marking_assumed || is_from_vacant_port && receiver.lossless_class().is_some())
-            && let Some(source) = self.odd_source(failure, Rule::ClassNotLossless, message, picks)
-        {
-            return Some(source);
-        }
         let fabric = self.flow.fabric_of(failure.to);
         let support = |priorities| fabric.map_or(0, |fabric| fabric.support_for_priorities(priorities, self.intent));
         let lossless = self.likeliest_lossless(failure);
@@ -121,10 +119,14 @@ impl Checker<'_> {
         // So does a default map that nobody changed, beside a lossless class on an unusual priority.
         let is_left_alone = !picked_at.is_written() && receiver.lossless_class().is_some();
         let was_meant = (receiver.queue(id).is_some_and(Queue::marks) || is_left_alone) && !has_rival;
-        if is_left_alone
-            && has_rival
-            && packet.dscp != Dscp::ZERO
-            && !entry.takes.tests_pcp()
+        // A map that devices start with says nothing of this DSCP, like a policy with no class for it.
+        let usual = packet.dscp.precedence();
+        let is_from_vacant_port = self.network.is_switch(self.flow.sender(failure.hop.sender).port);
+        let is_usual_map = id == usual.into()
+            && entry.takes.dscps == DscpSet::with_precedence(usual)
+            && (!failure.hop.stream.marking_assumed || is_from_vacant_port && receiver.lossless_class().is_some());
+        let is_default_map = is_left_alone && has_rival && packet.dscp != Dscp::ZERO && !entry.takes.tests_pcp();
+        if (is_usual_map || is_default_map)
             && let Some(source) = self.odd_source(failure, Rule::ClassNotLossless, message, picks)
         {
             return Some(source);
@@ -143,7 +145,7 @@ impl Checker<'_> {
                 ];
                 fault(Rule::ClassNotLossless, text!("{}/{}", receiver.classifier()?.name, entry.name), message, picks)
                     .citing(others.into_iter().flatten())
-                    .fixed_by(remedy)
+                    .fixed_by(self.would_stop_sender(failure, right_class).then_some(remedy))
             }
             None => fault(Rule::ClassNotLossless, class.handle.cause(), message, lossy)
                 .citing([picks])

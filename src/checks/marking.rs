@@ -1,7 +1,7 @@
 //! What senders put in the header, against what the fabric protects.
 
 use super::{Checker, fault};
-use crate::flow::{Emission, MarkingStep, Sender};
+use crate::flow::{Emission, Fabric, MarkingStep, Sender};
 use crate::model::*;
 use crate::rules::Rule;
 use crate::topology::PortId;
@@ -90,6 +90,21 @@ impl Checker<'_> {
         Some(notice.citing(port.pfc_line()).fixed_by(self.right_tos(id, setting)))
     }
 
+    /// Whether a NIC should pause the priority that it sends on. `[intent]` decides, else its switch, else the majority.
+    fn is_better_priority(&self, nic: PortId, fabric: &Fabric, sent: Priority, paused: PrioritySet) -> bool {
+        let sent = PrioritySet::of(sent);
+        let switch = self.network.peer(nic).filter(|peer| self.network.is_switch(*peer));
+        let far = switch.as_ref().map_or(&fabric.ports[..], std::slice::from_ref);
+        let far = far.iter().filter_map(|id| self.port(*id).paused_priorities().get());
+        let far = far.fold(PrioritySet::EMPTY, |all, own| all | own);
+        let standing = |priorities: PrioritySet| {
+            let is_intended =
+                self.intent.priority.or(self.intent.pcp).get().is_some_and(|own| priorities.contains(own));
+            (is_intended, !(far & priorities).is_empty(), fabric.support_for_priorities(priorities, self.intent))
+        };
+        standing(sent) >= standing(paused)
+    }
+
     fn not_lossless(&self, sender: &Sender, priority: Priority) -> Option<Notice> {
         let (port, fabric) = (self.port(sender.port), self.flow.fabric_of(sender.port)?);
         let nic = port.nic.as_ref()?;
@@ -110,11 +125,10 @@ impl Checker<'_> {
             .map(|at| at.says(text!("puts it on priority {priority}")));
         let pfc = port.pfc_line();
         // Whichever of the three settings the rest of the fabric contradicts is the likeliest culprit.
-        let support = |priorities| fabric.support_for_priorities(priorities, self.intent);
         let dscp_is_right = fabric.switch_dscps.contains(dscp) || self.intent.dscp.is(dscp);
         let is_unreachable = dscp != Dscp::ZERO && fabric.switch_dscps.is_empty() && port.sends_lossless().is_empty();
         let (lines, remedy) = match paused.first() {
-            _ if support(PrioritySet::of(priority)) >= support(paused)
+            _ if self.is_better_priority(sender.port, fabric, priority, paused)
                 && (dscp_is_right || fabric.switch_dscps.is_empty() && priority != Priority::ZERO) =>
             {
                 ([pfc, marked, mapped], Some(Remedy::PausePriority { class: priority.into(), priority }))

@@ -61,6 +61,11 @@ impl Checker<'_> {
         for fabric in &self.flow.fabrics {
             self.gateways(fabric);
             self.rdma_mtus(fabric);
+            for id in &fabric.nics {
+                if let Some(notice) = no_room_for_headers(self.port(*id)) {
+                    self.blame(*id, None, notice);
+                }
+            }
         }
     }
 
@@ -208,7 +213,9 @@ impl Checker<'_> {
                     "This NIC's RDMA MTU is {mtu} and its peers' is {usual}. Connections that negotiate run at the smaller size, and those that do not fail."
                 );
                 let fits_switch = |right: &Mtu| switch_mtu.is_none_or(|(limit, _)| *right <= limit);
-                let remedy = network.port(other).mtu.get().filter(fits_switch).map(Remedy::SetMtu);
+                let right = network.port(other).mtu.get().filter(|theirs| usual.follows_from(*theirs));
+                let is_change = |right: &Mtu| !network.port(id).mtu.is(*right);
+                let remedy = right.or(usual.roomy_mtu()).filter(fits_switch).filter(is_change).map(Remedy::SetMtu);
                 self.blame(
                     id,
                     None,
@@ -237,6 +244,19 @@ impl Checker<'_> {
             }
         }
     }
+}
+
+/// Some drivers pick an RDMA MTU as large as the IP MTU. It only warns, as an application may pick a smaller one.
+fn no_room_for_headers(port: &Port) -> Option<Notice> {
+    let (rdma_mtu, sized_at) = port.nic.as_ref()?.rdma_mtu.known()?;
+    let size = rdma_mtu.packet(port.addresses.iter().map(|(address, _)| address.family()).min());
+    let (mtu, at) = port.mtu.known().filter(|(mtu, _)| *mtu < size)?;
+    let message = text!(
+        "This NIC's RDMA MTU of {rdma_mtu} makes packets of {size} bytes, which do not fit its own MTU of {mtu}. Small messages work, and large ones may be lost."
+    );
+    let sends = (sized_at != at).then(|| sized_at.says(text!("sends packets of {size} bytes")));
+    let notice = fault(Rule::MtuTooSmall, "headers", message, at.says(mtu_label(mtu, at))).citing(sends);
+    Some(notice.fixed_by(rdma_mtu.roomy_mtu().map(Remedy::SetMtu)).certain(false))
 }
 
 fn mtu_label(mtu: Mtu, at: Origin) -> Text {

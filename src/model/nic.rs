@@ -111,6 +111,8 @@ pub struct Nic {
     /// The platform's names for its maker and for the tool that sets it up, to word a fix.
     pub maker: Text,
     pub tool: Text,
+    /// The number under which that tool lists it.
+    pub tool_index: Option<u16>,
     /// Which port of its card this is, from 1.
     pub card_port: u8,
     pub markings: Vec<Marking>,

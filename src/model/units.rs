@@ -240,6 +240,17 @@ impl RdmaMtu {
         Self::largest_where(|size| u32::from(size.0) <= mtu.0)
     }
 
+    /// Whether every driver derives this from an IP MTU, whether or not it leaves room for headers.
+    pub fn follows_from(self, mtu: Mtu) -> bool {
+        Self::from_ip_mtu(mtu) == self && Self::at_most(mtu) == self
+    }
+
+    /// A small IP MTU from which it follows: 4200 for 4096.
+    pub fn roomy_mtu(self) -> Option<Mtu> {
+        let mtu = Mtu((u32::from(self.0) + Self::DRIVER_RESERVE).next_multiple_of(100)).max(Mtu::STANDARD);
+        self.follows_from(mtu).then_some(mtu)
+    }
+
     /// The largest whose packets pass a port with this MTU.
     pub fn fitting(mtu: Mtu) -> Self {
         Self::largest_where(|size| size.packet(None) <= mtu)

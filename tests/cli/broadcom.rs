@@ -143,3 +143,35 @@ fn configfs_is_read_and_takes_hexadecimal() {
     expect(reported().write("gpu1.sh", format!("echo 30 > {folder}/cnp_dscp")), "lossless", &[]);
     expect(reported().write("gpu1.sh", format!("echo 48 > {folder}/cnp_dscp")), "broken", &["invalid-setting"]);
 }
+
+#[test]
+fn the_drivers_own_marking_must_agree_with_the_app_table() {
+    let folder = "/sys/kernel/config/bnxt_re/bnxt_re0/ports/1/cc";
+    let with = |priority: u8, dscp: u8| {
+        let (site, rows) =
+            (reported(), format!("roce prio (roce_prio)\t: {priority}\nroce dscp (roce_dscp)\t: {dscp}"));
+        site.append("gpu1.txt", &format!("root@gpu1:~# cat {folder}/apply\n{rows}\n"));
+        site
+    };
+    expect(&with(3, 26), "lossless", &[]);
+    expect(&with(5, 26), "unverified", &["marking-not-lossless"]);
+    expect(&with(3, 24), "unverified", &["marking-not-lossless"]);
+    assert_eq!(fixed_by(&with(3, 24))[1], format!("echo 0x1a > {folder}/roce_dscp"));
+}
+
+#[test]
+fn pfc_follows_the_switch_even_where_hosts_outnumber_it() {
+    let site = Scratch::fixture("pair");
+    let host = HOST.split("root@gpu1:~# niccli").next().unwrap().to_owned() + TOS;
+    for (name, subnet) in [("gpu1", "20.1."), ("gpu2", "20.2.")] {
+        site.write(&format!("{name}.txt"), host.replace("gpu1", name).replace("20.1.", subnet));
+        site.write(
+            &format!("{name}.sh"),
+            "niccli -i 1 qos --pfc --enable 4\nniccli -i 1 qos --apptlv --add --app 3,5,26\n",
+        );
+    }
+    expect(&site, "broken", &["marking-not-lossless"; 2]);
+    for finding in site.check().findings() {
+        assert_eq!(finding["fix"][0]["commands"], serde_json::json!(["niccli -i 1 qos --pfc --enable 3"]));
+    }
+}

@@ -60,7 +60,7 @@ const AS_YAML: &str = "\
           me@here:~$ or anywhere
 ";
 
-const ROCE_STATUS: &str = "\
+pub const ROCE_STATUS: &str = "\
 operational  applied
 ------------------  -----------  --------
 state                            enabled

@@ -300,3 +300,39 @@ fn trace_says_how_to_capture() {
     let run = direct(&[]).run(&["trace", "store1", "store2"]);
     assert!(run.stdout.contains("E810 cannot capture its own RoCE") && !run.stdout.contains("-i irdma0"), "{run}");
 }
+
+#[test]
+fn an_mtu_with_no_room_for_headers_warns() {
+    let site = direct(&[]);
+    site.replace(HOSTS[0], "mtu 9000", "mtu 4096");
+    expect(&site, "unverified", &["mtu-too-small"]);
+    assert_eq!(fixed_by(&site), ["ip link set dev ens4f0 mtu 4200"]);
+    site.replace(HOSTS[1], "mtu 9000", "mtu 4096").replace_after(HOSTS[1], "active_mtu", "4096 (5)", "2048 (4)");
+    let report = site.check();
+    assert_eq!(report.of_rule("rdma-mtu-mismatch")[0]["fix"][0]["commands"][0], "ip link set dev ens4f0 mtu 4200");
+}
+
+#[test]
+fn a_script_with_no_dscp_entry_is_judged_by_vlan_mode_without_proof() {
+    let scripted = |tos: &str, priority: u8| {
+        let site = direct(&[("106\n", tos)]);
+        let ets = format!("dcb ets set dev ens4f0 prio-tc all:0 {priority}:1");
+        for host in HOSTS {
+            without(&site, host, "# dcb ");
+            let script = format!("{ets}\ndcb pfc set dev ens4f0 prio-pfc all:off {priority}:on\n");
+            site.write(&host.replace(".txt", ".sh"), script);
+        }
+        site
+    };
+    let site = scripted("24\n", 2);
+    expect(&site, "unverified", &["marking-not-lossless"; 2]);
+    assert!(!site.run(&["check"]).stdout.contains("PFC agree"));
+    site.append("store1.sh", "lldptool -T -i ens4f0 -V APP app=26,5,3\n");
+    expect(&site, "broken", &["invalid-setting", "marking-not-lossless"]);
+    expect(&scripted("8\n", 2), "unverified", &[]);
+    for (map, rules) in [("0:3", &[][..]), ("2:3", &["marking-unset"; 2])] {
+        let site = scripted("0\n", 3);
+        on_vlan(&site, &format!("      egress-qos-map {{ {map} }}\n"));
+        expect(&site, "unverified", rules);
+    }
+}

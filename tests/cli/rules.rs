@@ -36,3 +36,17 @@ fn each_good_example_misses_its_rule_and_has_no_error() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[test]
+fn advice_quotes_a_command_only_in_a_sentence_that_names_its_platform() {
+    let platforms = ["NX-OS", "EOS", "Cumulus", "SONiC", "Linux", "Windows", "ConnectX", "E810", "Broadcom"];
+    for file in std::fs::read_dir(crate::support::repo("rules")).unwrap().map(|entry| entry.unwrap().path()) {
+        let Ok(text) = std::fs::read_to_string(&file) else { continue };
+        let advice = text.split("\nfix = \"\"\"").nth(1).unwrap().split("\"\"\"").next().unwrap().replace('\n', " ");
+        let is_own = |sentence: &str| ["rocelint", "[intent]", "`device`"].iter().any(|own| sentence.contains(own));
+        for (position, sentence) in advice.split(". ").enumerate() {
+            let is_named = position > 0 && platforms.iter().any(|platform| sentence.contains(platform));
+            assert!(!sentence.contains('`') || is_named || is_own(sentence), "{}: {sentence}", file.display());
+        }
+    }
+}

@@ -35,8 +35,21 @@ pub fn arguments(line: &str) -> Option<&str> {
     })
 }
 
+pub fn is_nv(program: &str) -> bool {
+    program.eq_ignore_ascii_case("nv") || program.ends_with("/nv")
+}
+
 /// Every run of `nv` on a line.
 pub fn calls(line: &str) -> Vec<Call> {
+    runs(line).into_iter().filter(|(program, _)| is_nv(program)).map(|(_, call)| call).collect()
+}
+
+/// The `1` of `2>&1` is none.
+pub fn programs(line: &str) -> Vec<String> {
+    runs(line).into_iter().map(|(program, _)| program).filter(|program| program.parse::<u8>().is_err()).collect()
+}
+
+fn runs(line: &str) -> Vec<(String, Call)> {
     let tokens: Vec<_> = Grammar::parse(Rule::line, line).into_iter().flatten().collect();
     let call = |tokens: &[pest::iterators::Pair<'_, Rule>]| {
         let words = tokens.iter().filter(|token| token.as_rule() == Rule::word);
@@ -44,11 +57,13 @@ pub fn calls(line: &str) -> Vec<Call> {
             .map(|word| word.clone().into_inner().map(|piece| piece.as_str()).collect::<String>())
             .skip_while(|word| ["do", "then", "sudo"].contains(&word.as_str()))
             .take_while(|word| !word.starts_with('>') && !word.starts_with("2>"));
-        words.next().filter(|program| program.eq_ignore_ascii_case("nv") || program.ends_with("/nv"))?;
-        Some(Call {
-            words: words.filter(|word| !word.starts_with("--")).collect(),
-            is_piped: tokens.last().is_some_and(|token| token.as_rule() == Rule::pipe),
-        })
+        Some((
+            words.next()?,
+            Call {
+                words: words.filter(|word| !word.starts_with("--")).collect(),
+                is_piped: tokens.last().is_some_and(|token| token.as_rule() == Rule::pipe),
+            },
+        ))
     };
     tokens.split_inclusive(|token| token.as_rule() != Rule::word).filter_map(call).collect()
 }

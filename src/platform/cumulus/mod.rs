@@ -1,6 +1,7 @@
 //! NVIDIA Cumulus Linux 5. Commands and YAML become the same statements, those build one tree, and that
 //! resolves into the model.
 
+mod change;
 mod classify;
 mod command;
 mod config;
@@ -14,6 +15,7 @@ mod preset;
 mod profiles;
 mod queues;
 mod ranges;
+mod running;
 mod schema;
 mod script;
 mod session;
@@ -57,6 +59,7 @@ impl Dialect for Cumulus {
             let error = Error::in_file(document.path, "holds no `nv set` or `nv unset` command, and no NVUE YAML");
             return Err(error.with_help("the device runs Cumulus Linux"));
         }
+        change::check(document, &found.nvue_lines)?;
         let at = Origin::new(document.path, 1, Text::default());
         Ok(found
             .scripts
@@ -118,17 +121,18 @@ fn build(device: &mut Device, scripts: &[&Script], typed: &[&Script], declared_c
     let discards: Vec<Notice> = discards.filter_map(|found| validate::discards(device, *found)).collect();
     device.notices.extend(discards);
 
-    let mut assume = |topic, message: &str| {
-        device.assumptions.push(Assumption { topic, message: message.into(), collect: SHOW_CONFIG.into() })
-    };
-    let running = Qos::new(tree(shown())?.root(None)).preset.get();
+    let assumption = |topic, message: Text| Assumption { topic, message, collect: SHOW_CONFIG.into() };
     if !device.complete {
-        assume(Topic::Attachment, "the config is not complete, so no other line is assumed to change these ports' QoS");
-    } else if typed.is_empty() && running.zip(qos.preset.get()).is_some_and(|(running, saved)| running != saved) {
-        assume(
-            Topic::Pfc,
-            "`nv show` reports another RoCE mode than the config has, and the config is assumed to be the newer",
-        );
+        let message = "the config is not complete, so no other line is assumed to change these ports' QoS";
+        device.assumptions.push(assumption(Topic::Attachment, message.into()));
+    } else if shown().next().is_some() {
+        // The output dates from before any typed change.
+        let saved = tree(used.iter().flat_map(|script| script.statements()))?;
+        if let Some(what) = running::difference(tree(shown())?.root(None), saved.root(Some(device.at)), device) {
+            let message =
+                text!("`nv show` reports {what} than the config has, and the config is assumed to be the newer");
+            device.assumptions.push(assumption(Topic::Pfc, message));
+        }
     }
     device.is_fragment =
         !device.complete && (qos.preset.is(Preset::Lossless) || qos.place.child("pfc").line().is_some());

@@ -15,6 +15,23 @@ pub fn is_built_in(name: &str) -> bool {
     name == GLOBAL || name.starts_with("lossy-multi-tc-")
 }
 
+fn is_qos_file(name: &str) -> bool {
+    name.contains("qos_features") || name.contains("qos_infra")
+}
+
+/// The line that keeps NVUE from writing a QoS file.
+pub fn ignored_file(root: Place<'_>) -> Option<Origin> {
+    root.get("system config apply ignore").entries().find(|(file, _)| is_qos_file(file))?.1.line()
+}
+
+/// The line of a snippet that writes into a QoS file, and so may override any setting.
+pub fn qos_snippet(root: Place<'_>) -> Option<Origin> {
+    root.get("system config snippet").entries().find_map(|(name, snippet)| {
+        let file = snippet.child("file").word().or(snippet.line().map(|at| (name, at)));
+        file.filter(|(file, _)| is_qos_file(file)).map(|(_, at)| at)
+    })
+}
+
 pub fn priority(word: &str) -> Option<Priority> {
     Priority::new(word.parse().ok()?)
 }
@@ -43,10 +60,9 @@ pub struct Qos<'c> {
 
 impl<'c> Qos<'c> {
     pub fn new(root: Place<'c>) -> Self {
-        let mut place = root.child("qos");
+        let mut place = if qos_snippet(root).is_some() { Place::nowhere(Fact::Unknown) } else { root.child("qos") };
         // NVUE can be told to leave the QoS files alone, and then its defaults say nothing.
-        let is_ignored =
-            root.get("system config apply ignore").entries().any(|(file, _)| file.contains("qos_features"));
+        let is_ignored = ignored_file(root).is_some();
         // A Spectrum-X profile writes the QoS lines once it is activated.
         let is_pending = root.get("system do-spx").line().is_some() && place.line().is_none();
         if is_ignored || is_pending {

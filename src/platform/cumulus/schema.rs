@@ -63,7 +63,10 @@ pub const ROOT: Shape = Open(&[
     ("nve", Open(&[("vxlan", VXLAN)])),
     ("vrf", Each(Key::Name, &Open(&[("evpn", Open(&[ENABLE, ("vni", Skipped)]))]))),
     ("acl", Each(Key::Name, &Open(&[("rule", Each(Key::Name, &ACL_RULE))]))),
-    ("system", Open(&[("hostname", WORD), ("do-spx", Skipped), ("config", Open(&[("apply", APPLY)]))])),
+    (
+        "system",
+        Open(&[("hostname", WORD), ("do-spx", Skipped), ("config", Open(&[("apply", APPLY), ("snippet", SNIPPETS)]))]),
+    ),
 ]);
 
 /// The top-level objects that tell NVUE's YAML from other YAML.
@@ -84,6 +87,7 @@ pub const SECTIONS: [&str; 13] = [
 ];
 
 const APPLY: Shape = Open(&[("ignore", Each(Key::Name, &Skipped))]);
+const SNIPPETS: Shape = Each(Key::Name, &Open(&[("file", Leaf(Kind::Prose))]));
 const ACL_RULE: Shape = Open(&[("action", Open(&[("set", Skipped), ("police", Skipped)]))]);
 const BRIDGE: Shape =
     Open(&[("vlan", Each(Key::Numbers(4094), &Open(&[("vni", Skipped)]))), ("untagged", Leaf(Kind::Vlan))]);
@@ -187,6 +191,14 @@ const REMARK: Shape = Closed(&[
 
 /// The shortest start of a keyword that is taken for it.
 const SHORTEST_ABBREVIATION: usize = 3;
+
+/// The keyword that a word misspells, where skipping the word would lose a setting that RoCE needs.
+pub fn misspelt(shape: Shape, word: &str) -> Option<&'static str> {
+    let Open(fields) = shape else { return None };
+    let is_near = |keyword: &&str| keyword.len().abs_diff(word.len()) <= 1 && strsim::osa_distance(keyword, word) == 1;
+    let mut keywords = ["interface", "link", "mtu", "qos"].into_iter().filter(is_near);
+    keywords.find(|keyword| field(fields, keyword).is_some() && field(fields, word).is_none())
+}
 
 /// The field that a word names or abbreviates, under its first name.
 pub fn field(fields: Fields, word: &str) -> Option<(&'static str, Shape)> {

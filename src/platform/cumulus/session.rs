@@ -17,6 +17,8 @@ use crate::platform::syntax::is_elision;
 pub struct Found {
     pub scripts: Vec<Script>,
     pub lines: Vec<RangeInclusive<u32>>,
+    /// Of those lines, the `nv` commands and the YAML.
+    pub nvue_lines: Vec<RangeInclusive<u32>>,
 }
 
 /// A quick test that nearly all other platforms' files fail.
@@ -69,7 +71,7 @@ pub fn read(document: &Document<'_>) -> Result<Found> {
         raw,
         positions: FxHashMap::default(),
         ranges: Ranges::default(),
-        found: Found { scripts: Vec::new(), lines: Vec::new() },
+        found: Found { scripts: Vec::new(), lines: Vec::new(), nvue_lines: Vec::new() },
         taken: 0,
         owner: None,
         applied: 0,
@@ -139,6 +141,7 @@ impl<'d> Reader<'d> {
     fn take(&mut self, first: u32, more: usize) {
         self.taken = first.saturating_add(u32::try_from(more).unwrap_or(u32::MAX));
         self.found.lines.push(first..=self.taken);
+        self.found.nvue_lines.push(first..=self.taken);
     }
 
     fn section(&mut self, section: Section<'d>) -> Result<()> {

@@ -81,6 +81,7 @@ impl Reading {
     /// `None` for words that are about nothing of interest.
     pub fn new(verb: Verb, words: &[&str], ranges: &mut Ranges) -> Option<Self> {
         let (mut shape, mut path) = (schema::ROOT, Vec::new());
+        let mut has_typo = false;
         let end = loop {
             let Some(word) = words.get(path.len()) else {
                 break match shape {
@@ -90,7 +91,9 @@ impl Reading {
                     _ => End::Nothing,
                 };
             };
-            match next(shape, word, ranges) {
+            let meant = schema::misspelt(shape, word);
+            has_typo |= meant.is_some();
+            match next(shape, meant.unwrap_or(word), ranges) {
                 Ok((step, inner)) => {
                     path.push(step);
                     shape = inner;
@@ -98,6 +101,7 @@ impl Reading {
                 Err(end) => break end,
             }
         };
+        let end = if has_typo && end != End::Skipped { End::Unread } else { end };
         let is_number = |word: &&str| word.bytes().all(|byte| byte.is_ascii_digit() || b",-".contains(&byte));
         let shows_value = match end {
             End::Value(_) | End::Vlans(_) => true,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::config::Place;
 use super::fix;
 use super::preset::{Preset, ROCE_PRIORITY};
-use super::profiles::{GLOBAL, KINDS, Qos};
+use super::profiles::{GLOBAL, KINDS, Qos, ignored_file, qos_snippet};
 use super::queues::queue_of;
 use super::statement::{End, Statement};
 use super::status::Discards;
@@ -41,6 +41,14 @@ pub fn validate(root: Place<'_>, qos: &Qos<'_>, device: &mut Device) {
         }
     }
     device.assumptions.extend(marking_acl(root));
+    if let Some(at) = qos_snippet(root) {
+        let message =
+            "This snippet writes into a QoS file and may override any QoS line, so the switch's QoS is unknown.";
+        device.notices.push(Notice::new(Rule::UnreadLine, Scope::Device, "snippet", message, at.says("not read")));
+    } else if ignored_file(root).and(qos.place.line()).is_some() {
+        let message = "NVUE is told not to write a QoS file, which is assumed to agree with the config".into();
+        device.assumptions.push(Assumption { topic: Topic::Pfc, message, collect: "nv show qos roce".into() });
+    }
 }
 
 fn undefined_profiles(root: Place<'_>, qos: &Qos<'_>, notices: &mut Vec<Notice>) {

@@ -6,9 +6,11 @@ use crate::rules::{Rule, Severity};
 
 /// The traffic class that the driver keeps for congestion notifications.
 const CNP_CLASS: u8 = 2;
+pub const DRIVER_SETTING: &str = "roce_dscp";
 
 pub fn complete(state: &State, port: &mut Port, device: &mut Device) {
-    device.notices.extend(other_roce_priority(state, port.name).or_else(|| unmapped_marking(state, port)));
+    let disagreement = other_roce_priority(state, port.name).or_else(|| unmapped_marking(state, port));
+    device.notices.extend(disagreement.or_else(|| other_driver_marking(state, port)));
     let mut cnps = state.dscp_map.iter().filter(|(priority, ..)| state.ets.class_of(*priority).is(CNP_CLASS));
     if let (Some(nic), Some((priority, dscps, at)), None) = (&mut port.nic, cnps.next(), cnps.next())
         && let Some(dscp) = dscps.first().filter(|dscp| DscpSet::of(*dscp) == *dscps)
@@ -19,7 +21,7 @@ pub fn complete(state: &State, port: &mut Port, device: &mut Device) {
     }
 }
 
-/// How the firmware settles either disagreement is not documented, so both only warn.
+/// How the firmware settles these disagreements is not documented, so they only warn.
 fn warning(state: &State, port: Text, message: Text, culprit: Location) -> Notice {
     let pfc = state.pfc.known().map(|(paused, at)| at.says(text!("PFC on priority {paused}")));
     Notice::new(Rule::MarkingNotLossless, Scope::RocePort(port), "app table", message, culprit)
@@ -35,6 +37,28 @@ fn other_roce_priority(state: &State, port: Text) -> Option<Notice> {
     );
     (is_dscp_protected && !paused.contains(priority))
         .then(|| warning(state, port, message, at.says(text!("puts RoCE on priority {priority}"))))
+}
+
+/// A 0 in the driver's settings means that nobody chose a value.
+fn other_driver_marking(state: &State, port: &Port) -> Option<Notice> {
+    let (protected, paused) = (port.lossless_dscps(), state.pfc.get()?);
+    let right = protected.first()?;
+    let entry = port.classify(right, None, None)?.entry()?.at.says(text!("the entry for DSCP {right}"));
+    if let Some((dscp, at)) =
+        state.driver_dscp.known().filter(|(dscp, _)| *dscp != Dscp::ZERO && !protected.contains(*dscp))
+    {
+        let message = text!(
+            "The driver's congestion settings mark RoCE with DSCP {dscp}, but the APP table keeps DSCP {protected} lossless, so traffic that sets no class of its own may miss the priority with PFC."
+        );
+        let notice = warning(state, port.name, message, at.says(text!("marks RoCE with DSCP {dscp}"))).citing([entry]);
+        return Some(notice.fixed_by(Remedy::SetTos { setting: DRIVER_SETTING.into(), tos: right.tos() }));
+    }
+    let (priority, at) =
+        state.driver_priority.known().filter(|(own, _)| *own != Priority::ZERO && !paused.contains(*own))?;
+    let message = text!(
+        "The driver's congestion settings put RoCE on priority {priority}, which has no PFC, while the DSCP entry puts it on one that has."
+    );
+    Some(warning(state, port.name, message, at.says(text!("puts RoCE on priority {priority}"))).citing([entry]))
 }
 
 fn unmapped_marking(state: &State, port: &Port) -> Option<Notice> {

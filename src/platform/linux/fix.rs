@@ -1,5 +1,6 @@
 //! Words a remedy as Linux commands.
 
+use super::broadcom::DRIVER_SETTING;
 use super::marking::{CMA_SETTING, SYSFS_SETTING};
 use super::qos_fix::Qos;
 use super::vendor::{QosTool, Vendor};
@@ -82,6 +83,10 @@ impl Fixer<'_> {
                     Some([vec![class], self.cma_tos(*tos)?].concat())
                 }
                 CMA_SETTING => self.cma_tos(*tos),
+                DRIVER_SETTING => {
+                    let dscp = format!("{:#x}", tos.dscp().get());
+                    self.configfs("bnxt_re", &[("ports/1/cc/roce_dscp", &dscp), ("ports/1/cc/apply", "1")])
+                }
                 variable if variable.starts_with(|first: char| first.is_ascii_uppercase()) => {
                     Some(vec![format!("export {variable}={tos}")])
                 }

@@ -2,7 +2,7 @@
 
 use super::firmware::Firmware;
 use super::identity::{Identity, identify};
-use super::intel::{E810, Egress};
+use super::intel::{E810, Egress, NO_DSCP_ENTRY};
 use super::jobs::Job;
 use super::marking::Senders;
 use super::observation::{Capture, Item, Observation, Subject, Voice};
@@ -50,6 +50,10 @@ pub fn build(device: &mut Device, captures: &[&Capture], site_jobs: &[&Capture],
                 .any(|observation| observation.voice == Voice::Shown && observation.at.line > line)
         };
         device.notices.extend(capture.refused.iter().filter(|notice| !reported_later(notice)).cloned());
+    }
+    // A refused command may be the one that was meant to add the entry.
+    if device.notices.iter().any(|notice| notice.rule == Rule::InvalidSetting && notice.scope == Scope::Device) {
+        device.notices.retain(|notice| notice.cause.as_str() != NO_DSCP_ENTRY);
     }
 }
 
@@ -111,6 +115,7 @@ fn settle<'o>(
         let by_hand = intent.as_ref().filter(|intent| intent.tool != Some(QosTool::Lldptool));
         commands.push(by_hand.and_then(|intent| intent.pfc.origin()));
         let drift = intent.map(|intent| state.fill_from(*intent)).unwrap_or_default();
+        state.map_by_driver();
         report_disagreements(identity.name(), drift, std::mem::take(&mut state.conflicts), device);
     }
     for observation in typed {

@@ -11,7 +11,7 @@ pub struct Identity {
     pub rdma: Option<Text>,
     pub pci: Option<Text>,
     pub mst: Option<Text>,
-    index: Option<u16>,
+    pub index: Option<u16>,
     vendor: Option<Vendor>,
     /// The maker of a tool that is used on it.
     tool_vendor: Option<Vendor>,
@@ -126,7 +126,9 @@ impl Identity {
             }
             Item::Vendor(vendor) => self.vendor = Some(vendor),
             Item::Tool(tool) => self.tool_vendor = tool.vendor().or(self.tool_vendor),
-            Item::Trust(_) | Item::Pfc(_) | Item::DscpMap(..) => (self.is_nic, self.has_qos) = (true, true),
+            Item::Trust(_) | Item::Pfc(_) | Item::DscpMap(..) | Item::DriverDscp(_) => {
+                (self.is_nic, self.has_qos) = (true, true)
+            }
             Item::SameAs(_)
             | Item::Mtu(_)
             | Item::Mac(_)

@@ -11,6 +11,8 @@ use crate::rules::{Rule, Severity};
 
 /// The name under which the firmware's LLDP flag is shown.
 pub const FIRMWARE_AGENT: &str = "fw-lldp-agent";
+/// The cause of the warning about a script that leaves an E810 in VLAN mode.
+pub const NO_DSCP_ENTRY: &str = "no DSCP entry";
 /// The first kernel whose own irdma picks RoCE's priority by the DSCP map and a VLAN's egress map.
 const HONOURS_MAPS: (u16, u16) = (6, 5);
 
@@ -48,6 +50,9 @@ impl E810<'_> {
             _ => None,
         };
         let gap = self.gap_in_classes(name);
+        if state.trust.is_unknown() && gap.is_none() {
+            device.notices.extend(self.unshown_mode(port));
+        }
         if gap.is_some() {
             let spoilt = Class { pauses: Fact::Poisoned, stopped_by: Fact::Poisoned, ..Class::default() };
             (port.classifier, port.classes) = (Fact::Poisoned, [spoilt; 8].into());
@@ -77,6 +82,28 @@ impl E810<'_> {
             });
         }
         device.notices.extend(gap.or_else(|| self.old_driver(port)));
+    }
+
+    /// Without the APP table the mode is open, but VLAN mode shows what the setup was meant to do.
+    fn unshown_mode(&self, port: &mut Port) -> Option<Notice> {
+        let (paused, pfc_at) = self.state.pfc.known().filter(|(paused, _)| !paused.is_empty())?;
+        let (map, markings) = (self.vlan_mode(pfc_at), &mut port.nic.as_mut()?.markings);
+        // An egress map that lifts priority 0 marks the traffic that no sender does.
+        if let Some(lifted) = map.priority(Dscp::ZERO).filter(|sent| *sent != Priority::ZERO && paused.contains(*sent))
+        {
+            for marking in markings.iter_mut().filter(|marking| marking.is_default) {
+                (marking.is_default, marking.priority) = (false, Fact::Known(lifted, map.at));
+            }
+        }
+        let chosen = markings.iter().filter(|marking| !marking.is_default && self.state.is_scripted);
+        let mut sent = chosen.filter_map(|marking| Some((marking, map.priority(marking.tos.dscp())?)));
+        let (Marking { tos, at, .. }, priority) = sent.find(|(_, priority)| !paused.contains(*priority))?;
+        let message = text!(
+            "The commands that set up this E810 add no DSCP entry. Unless it has one already, it is in VLAN mode and sends ToS {tos} on priority {priority}, which has no PFC."
+        );
+        let culprit = at.says(text!("priority {priority} in VLAN mode"));
+        let notice = Notice::new(Rule::MarkingNotLossless, Scope::RocePort(port.name), NO_DSCP_ENTRY, message, culprit);
+        Some(notice.citing([pfc_at.says(text!("PFC on priority {paused}"))]).with_severity(Severity::Warning))
     }
 
     /// With several traffic classes and no VLAN, RoCE gets a tag for VLAN 0.

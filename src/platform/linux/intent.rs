@@ -57,6 +57,7 @@ impl State {
             self.refused_by_firmware = intended.pfc.origin().or(intended.trust.origin()).or(self.refused_by_firmware);
             (intended.pfc, intended.trust, intended.dscp_map) = (Fact::Unknown, Fact::Unknown, Vec::new());
         }
+        self.is_scripted = self.pfc.is_unknown() && !intended.pfc.is_unknown();
         let kept = self.pfc.get().unwrap_or_default() & intended.pfc_untouched;
         intended.pfc = intended.pfc.map(|mask| mask | kept);
         let mapped_otherwise = intended.dscp_map.iter().find_map(|(priority, dscps, at)| {
@@ -111,6 +112,7 @@ impl State {
             runs_iwarp,
             iwarp_enabled,
             roce_priority,
+            driver_dscp,
             buffers.of_priority,
             buffers.bytes,
             buffers.cable_m

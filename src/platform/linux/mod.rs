@@ -1,6 +1,7 @@
 //! Linux hosts. Lines become observations, observations settle into the state of each netdev,
 //! and that resolves into the model.
 
+mod branches;
 mod broadcom;
 mod commands;
 mod context;

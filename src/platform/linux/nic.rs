@@ -28,6 +28,7 @@ pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: 
         pci: identity.pci.or(identity.mst),
         maker: state.vendor.map_or(Text::default(), |vendor| vendor.name().into()),
         tool: state.tool.map_or(Text::default(), |tool| tool.name().into()),
+        tool_index: identity.index,
         card_port,
         receives_by_tag: true,
         trusts_dscp: state

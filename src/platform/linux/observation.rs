@@ -146,6 +146,9 @@ pub enum Item {
     NoDscpEntry,
     /// The APP entry for RoCE's UDP port.
     RocePriority(Priority),
+    /// What Broadcom's congestion settings hold for RoCE, beside the APP table.
+    DriverDscp(Dscp),
+    DriverPriority(Priority),
     Pfc(Option<PrioritySet>),
     /// A command that leaves the other priorities as they are.
     PfcChange {
@@ -222,6 +225,7 @@ impl Item {
             (Self::Pfc(_), Self::PfcChange { .. })
             | (Self::PfcChange { .. }, Self::Pfc(_) | Self::PfcChange { .. }) => Self::Pfc(None),
             (Self::DscpMap(_, own), Self::DscpMap(_, other)) if own == other => Self::DscpsOpen(own),
+            (Self::NoDscpEntry, Self::DscpMap(..)) => Self::Trust(None),
             (Self::Trust(_), Self::Trust(_)) => Self::Trust(None),
             (Self::Mtu(_), Self::Mtu(_)) => Self::Mtu(None),
             (Self::GlobalClass(_), Self::GlobalClass(_)) => Self::MarkingUnknown { global: true },

@@ -30,6 +30,12 @@ impl<'a> Qos<'a> {
             (tool @ QosTool::Bnxtqos, _) => (tool, format!("bnxtqos -dev={}", netdev?)),
             (tool @ QosTool::Niccli, Some(pci)) => (tool, format!("niccli --dev {pci} qos")),
             (tool @ QosTool::OldNiccli, Some(pci)) => (tool, format!("niccli -dev {pci}")),
+            (tool @ QosTool::Niccli, None) if nic.tool_index.is_some() => {
+                (tool, format!("niccli -i {} qos", nic.tool_index?))
+            }
+            (tool @ QosTool::OldNiccli, None) if nic.tool_index.is_some() => {
+                (tool, format!("niccli -i {}", nic.tool_index?))
+            }
             _ => (QosTool::Dcb, format!("dev {}", netdev?)),
         };
         Some(Self { port, nic, vendor: Vendor::of(port), tool, start, netdev })

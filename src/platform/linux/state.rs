@@ -34,7 +34,11 @@ pub struct State {
     /// DSCPs whose priority is in doubt.
     pub open_dscps: DscpSet,
     pub roce_priority: Fact<Priority>,
+    pub driver_dscp: Fact<Dscp>,
+    pub driver_priority: Fact<Priority>,
     pub pfc: Fact<PrioritySet>,
+    /// Only commands say what PFC is.
+    pub is_scripted: bool,
     /// The priorities that no command has named, and that are taken to be off.
     pub pfc_untouched: PrioritySet,
     /// A command that the firmware's LLDP agent keeps from taking effect.
@@ -138,6 +142,8 @@ impl State {
             Item::NoDscpEntry if !matches!(self.vendor, Some(Vendor::Nvidia | Vendor::Intel)) => {}
             Item::NoDscpEntry => self.apply(Item::Trust(Some(Trust::Pcp)), at),
             Item::RocePriority(priority) => self.roce_priority = Fact::Known(priority, at),
+            Item::DriverDscp(dscp) => self.driver_dscp = Fact::Known(dscp, at),
+            Item::DriverPriority(priority) => self.driver_priority = Fact::Known(priority, at),
             Item::PfcChange { .. } => self.run(item, at),
             Item::PfcDelay(metres) if self.vendor == Some(Vendor::Nvidia) => self.apply(Item::Cable(metres), at),
             Item::PfcDelay(_) => {}
@@ -217,6 +223,15 @@ impl State {
         self.open_dscps = self.open_dscps.without(dscps);
         if !self.trust.is(Trust::Dscp) {
             self.trust = Fact::Known(Trust::Dscp, at);
+        }
+    }
+
+    /// The driver's own marking for RoCE stands in for an APP table that is not shown.
+    pub fn map_by_driver(&mut self) {
+        if let (Some((dscp, at)), Some(priority), []) =
+            (self.driver_dscp.known(), self.driver_priority.get(), &self.dscp_map[..])
+        {
+            self.map(priority, DscpSet::of(dscp), at);
         }
     }
 

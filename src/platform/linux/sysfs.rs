@@ -20,6 +20,7 @@ pub enum Attribute {
     Congestion(Control),
     /// Broadcom's files take hexadecimal numbers, with or without `0x`.
     HexCnpDscp,
+    HexRoceDscp,
     /// Broadcom's `apply`, which prints the congestion settings in force.
     CongestionReport,
     LinkLayer,
@@ -58,6 +59,7 @@ impl Attribute {
             [.., "roce_dctcp_enable"] => Self::Congestion(Control::Dctcp),
             [.., "roce_timely_enable"] => Self::Congestion(Control::Timely),
             [.., "cc", "cnp_dscp"] => Self::HexCnpDscp,
+            [.., "cc", "roce_dscp"] => Self::HexRoceDscp,
             [.., "cc", "apply"] => Self::CongestionReport,
             [.., "gid_attrs", "types", _] => Self::GidType,
             [.., name] => Self::named(name)?,
@@ -81,6 +83,7 @@ impl Attribute {
     pub fn read(self, value: &str, position: usize) -> Option<Item> {
         let number = parse_number(value);
         let flag = number.filter(|number| *number <= 1).map(|number| number == 1);
+        let hex_dscp = || Dscp::new(u64::from_str_radix(value.trim_start_matches("0x"), 16).ok()?);
         Some(match self {
             Self::TrafficClass if value.is_empty() => Item::GlobalClass(None),
             Self::TrafficClass => match value.rsplit_once("tclass=") {
@@ -101,9 +104,8 @@ impl Attribute {
             Self::CnpDscp => Item::CnpDscp(Dscp::new(number?)?),
             Self::CnpPcp => Item::CnpPcp(Priority::new(number?)?),
             Self::Congestion(control) => Item::Congestion(control, flag?),
-            Self::HexCnpDscp => {
-                Item::CnpDscp(Dscp::new(u64::from_str_radix(value.trim_start_matches("0x"), 16).ok()?)?)
-            }
+            Self::HexCnpDscp => Item::CnpDscp(hex_dscp()?),
+            Self::HexRoceDscp => Item::DriverDscp(hex_dscp()?),
             Self::CongestionReport => return None,
             Self::LinkLayer => {
                 Item::Infiniband(["Ethernet", "InfiniBand"].iter().position(|layer| *layer == value)? == 1)
@@ -131,7 +133,7 @@ impl Attribute {
             _ => match self.read(value, 0) {
                 None if is_marking && parse_number(value).is_some() => Err("a ToS is 0 to 255"),
                 None if self == Self::CnpDscp && parse_number(value).is_some() => Err("a DSCP is 0 to 63"),
-                None if self == Self::HexCnpDscp && parse_number(value).is_some() => {
+                None if matches!(self, Self::HexCnpDscp | Self::HexRoceDscp) && parse_number(value).is_some() => {
                     Err("this file reads its value as hexadecimal, so DSCP 48 is 0x30")
                 }
                 item => Ok(item.into_iter().collect()),

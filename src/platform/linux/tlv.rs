@@ -195,11 +195,8 @@ fn broadcom(pair: &Pair<'_, Rule>, numbers: &[u64]) -> Option<(Tool, Vec<Part>)>
         (Rule::tabled, _) => return Some((Tool::Listing, [listed()?, same(listed_pci(name?)?)].concat())),
         (Rule::interface, _) => return Some((Tool::Listing, same(Subject::netdev(name?)))),
         (Rule::pci_address, _) => return Some((Tool::Listing, same(listed_pci(name?)?))),
-        (Rule::cc_value, Some("roce_prio")) => {
-            let fields = [Field::AppPriority(Priority::new(first?)?), Field::AppSelector(SELECTS_DSCP)];
-            return Some((Tool::Tlv, fields.map(Part::Tlv).into()));
-        }
-        (Rule::cc_value, Some("roce_dscp")) => return Some((Tool::Tlv, vec![Part::Tlv(Field::AppValue(first?))])),
+        (Rule::cc_value, Some("roce_prio")) => Item::DriverPriority(Priority::new(first?)?),
+        (Rule::cc_value, Some("roce_dscp")) => Item::DriverDscp(Dscp::new(first?)?),
         (Rule::cc_value, Some("cnp_prio")) => Item::CnpPcp(Priority::new(first?)?),
         (Rule::cc_value, Some("cnp_dscp")) => Item::CnpDscp(Dscp::new(first?)?),
         (Rule::dscp_row, _) => dscp_row(numbers)?,

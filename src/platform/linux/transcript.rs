@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
+use super::branches::Branches;
 use super::commands::{self, Meaning};
 use super::context::{Context, EmptyAppTable};
 use super::listing::Listing;
@@ -39,6 +40,7 @@ struct Reader<'d> {
     hash_is_prompt: bool,
     /// A script has reached a point where its commands may be alternatives.
     has_branched: bool,
+    branches: Branches,
 }
 
 /// One capture for each host in a file. Lines in `skipped` ranges belong to a switch.
@@ -56,6 +58,7 @@ pub fn read(document: &Document<'_>, skipped: &[RangeInclusive<u32>]) -> Vec<Cap
         has_jobs: jobs::mentions_variable(document.text),
         hash_is_prompt: hash_is_prompt(document),
         has_branched: false,
+        branches: Branches::find(document),
     };
     name.command.into_iter().for_each(|command| reader.expect_output_of(command));
     json::read(document, &mut reader.captures[0]);
@@ -187,7 +190,7 @@ impl Reader<'_> {
         }
         while let Some((line, later)) = rest.split_first() {
             rest = later;
-            if !is_skipped(line) && !line.text.starts_with('#') {
+            if !is_skipped(line) && !line.text.starts_with('#') && !self.branches.is_teardown(line.number) {
                 rest = &later[self.line(line, later)..];
             }
         }
@@ -257,8 +260,11 @@ impl Reader<'_> {
     fn command(&mut self, line: &Line<'_>, meaning: &Meaning, voice: Voice) {
         let at = |shown: Text| Origin::new(self.document.path, line.number, shown);
         let capture = &mut self.captures[self.current];
+        // A command under an `if` may leave in force what was set above it.
+        let fork = if self.has_branched { Some(u32::MAX) } else { self.branches.condition_of(line.number) };
         for (subject, item, shown) in &meaning.sets {
-            let recent = capture.observations.iter().rev().take(if self.has_branched { MOST_ALTERNATIVES } else { 0 });
+            let recent = capture.observations.iter().rev().take(if fork.is_some() { MOST_ALTERNATIVES } else { 0 });
+            let recent = recent.filter(|earlier| Some(earlier.at.line) < fork);
             let mut earlier = recent.filter(|earlier| earlier.voice != Voice::Shown && earlier.subject == *subject);
             let item = earlier.find_map(|earlier| item.either(earlier.item)).unwrap_or(*item);
             Recorder { capture, voice, at: at(*shown) }.record(*subject, item);
