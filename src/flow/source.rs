@@ -215,6 +215,10 @@ impl Source<'_> {
                 expected.iter().flat_map(|own| far.iter().map(|far| Packet { dscp: far.dscp, ..*own })).collect();
             expected.extend(paired);
         }
+        if expected.is_empty() && self.port.nic.is_none() && self.port.classifier.is_unknown() {
+            // Nothing shows what this port expects, so no marking can be ruled out.
+            expected.extend(DscpSet::ALL.iter().map(|dscp| Packet { dscp, pcp: Some(dscp.precedence()), class: None }));
+        }
         if expected.is_empty() {
             expected = if far.is_empty() { vec![Packet { dscp: Dscp::ZERO, pcp: None, class: None }] } else { far };
         }

@@ -180,14 +180,15 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The last line of a file that a setting of a RoCE port comes from.
-fn last_line_used(shown: &Value, file: &str) -> usize {
+/// The file and line of each setting that makes a linked port lossless.
+fn deciding_lines(scratch: &Scratch) -> Vec<(String, usize)> {
+    let shown = scratch.run(&["show", "--format", "json"]).json();
     let ports = items(&shown["devices"]).iter().flat_map(|device| items(&device["ports"]));
     let linked =
         ports.filter(|port| !port["peer"].is_null() && port["role"].as_str().is_some_and(|role| role.contains("RoCE")));
     let needed = linked.flat_map(|port| ["pfc", "pfc-priorities", "lossless-dscp"].map(|name| &port["settings"][name]));
-    needed.filter(|setting| setting["path"] == file).filter_map(|setting| setting["line"].as_u64()).max().unwrap_or(0)
-        as usize
+    let place = |setting: &Value| Some((setting["path"].as_str()?.to_owned(), setting["line"].as_u64()? as usize));
+    needed.filter(|setting| setting["default"] != true).filter_map(place).collect()
 }
 
 fn first_lines(text: &str, count: usize) -> String {
@@ -197,18 +198,23 @@ fn first_lines(text: &str, count: usize) -> String {
 #[test]
 fn a_file_cut_short_is_never_lossless() {
     for_each_fixture(|scratch, rng| {
-        let (shown, whole) = (scratch.run(&["show", "--format", "json"]).json(), scratch.check());
+        let (deciding, whole) = (deciding_lines(scratch), scratch.check());
         let mut failures = Vec::new();
         for (file, text) in texts(scratch) {
-            let last = last_line_used(&shown, &file);
+            let last = deciding.iter().filter(|(path, _)| *path == file).map(|(_, line)| *line).max().unwrap_or(0);
             for _ in 0..if last > 1 { seed_count().div_ceil(3) } else { 0 } {
                 let kept = rng.usize(1..last);
-                // A device of which nothing is left is as good as not given.
-                let passes =
-                    |report: &Report| report.verdict() == "lossless" && report.json["devices"] == whole.json["devices"];
-                let report = check_with(scratch, &file, Some(&first_lines(&text, kept)));
-                failures.extend(report.filter(passes).map(|_| format!("{file} cut after line {kept}")));
+                let run = scratch.write(&file, first_lines(&text, kept)).run(&["check", "--format", "json"]);
+                let is_lossless = run.code < 2 && run.report().verdict() == "lossless";
+                // A device of which nothing is left is as good as not given, and earlier output may show as much.
+                if is_lossless
+                    && run.json()["devices"] == whole.json["devices"]
+                    && deciding_lines(scratch).len() < deciding.len()
+                {
+                    failures.push(format!("{file} cut after line {kept}"));
+                }
             }
+            scratch.write(&file, text);
         }
         failures
     });

@@ -67,7 +67,9 @@ fn a_tools_json_is_read_to_its_end_or_refused() {
 fn a_config_cut_inside_a_block_gives_no_error() {
     let scratch = Scratch::fixture("pair");
     let whole = scratch.read("leaf1.cfg");
-    for last in ["set qos-group ", "GPU server 2\n", "mode on\n", "input CLASSI"] {
+    for last in
+        ["set qos-group ", "GPU server 2\n", "mode on\n", "input CLASSI", "2\n  priority-flow-control mode on\n"]
+    {
         let report = scratch.write("leaf1.cfg", &whole[..whole.find(last).unwrap() + last.len()]).check();
         assert_eq!((report.verdict(), report.rules()), ("unverified", vec![]), "{last}: {report}");
     }
