@@ -9,6 +9,7 @@ mod verdict;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use agreement::{Agreement, Protection};
@@ -211,8 +212,8 @@ impl Report {
         }));
         let mut links: Vec<_> = analysis.network.links.iter().map(|link| (link.ends, link.source)).collect();
         links.iter_mut().for_each(|(ends, _)| ends.sort_by_key(|end| (!analysis.network.is_switch(*end), *end)));
-        links.sort_unstable();
-        self.links.extend(links.into_iter().map(|(ends, source)| LinkSummary {
+        links.par_sort_unstable();
+        self.links.par_extend(links.into_par_iter().map(|(ends, source)| LinkSummary {
             site: site.name,
             ends: ends.map(|end| analysis.end(end)),
             source,

@@ -28,7 +28,16 @@ pub const CAPTURE_HEADER: &str = "# rocelint-capture 1 ";
 pub const CAPTURE_END: &str = "# end of capture";
 
 fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
+    // A table, because this sees the first word of every line.
+    static IN_NAMES: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
+            byte += 1;
+        }
+        table
+    };
+    IN_NAMES[usize::from(byte)]
 }
 
 /// Splits off the longest start that could be a device's or user's name.

@@ -56,6 +56,11 @@ fn add(ranges: &mut Vec<RangeInclusive<u32>>, range: RangeInclusive<u32>) {
 
 impl Branches {
     pub fn find(document: &Document<'_>) -> Self {
+        let has = |mark: &&str| memchr::memmem::find(document.text.as_bytes(), mark.as_bytes()).is_some();
+        // Most files are command output, with no block in them.
+        if !["then", "esac", "{", "ExecStop"].iter().any(has) {
+            return Self::default();
+        }
         let mut scanner = Scanner::default();
         for line in document.sections().flat_map(|section| section.body) {
             let code = line.text.split(" #").next().filter(|code| !code.starts_with('#')).unwrap_or_default();
@@ -163,7 +168,8 @@ impl<'a> Scanner<'a> {
             // Python, in a here-document.
             ("if" | "elif", _) if text.ends_with(':') => {}
             ("if" | "elif", _) => {
-                if first == "if" || self.close(line.saturating_sub(1), is_if).is_some() {
+                let opens_branch = first == "if" || self.close(line.saturating_sub(1), is_if).is_some();
+                if opens_branch {
                     let undoes = undoes_when(rest);
                     self.begin(Kind::If { else_undoes: undoes == Some(false) }, line, undoes == Some(true));
                 }

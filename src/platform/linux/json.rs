@@ -15,6 +15,9 @@ const HEAD_BYTES: usize = 1024;
 /// Refuses a tool's JSON that is cut short, nested too deeply or otherwise broken.
 pub fn check_json(document: &Document<'_>) -> Result<()> {
     let text = document.text;
+    if !text.trim_start().starts_with(['[', '{']) {
+        return Ok(());
+    }
     let mut keys = text.get(..text.len().min(HEAD_BYTES)).unwrap_or_default().split('"');
     let opening: String = keys.next().unwrap_or_default().split_whitespace().collect();
     let is_from_a_tool = match opening.as_str() {

@@ -1,7 +1,7 @@
 //! Picks the grammar for a line of output, and remembers what it made of it.
 
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::mlxconfig::Column;
 use super::observation::{Item, Subject};
@@ -65,12 +65,11 @@ impl Row {
 }
 
 thread_local! {
-    static MEMO: RefCell<Memo<Option<Arc<Row>>>> = RefCell::default();
+    static MEMO: RefCell<Memo<Option<Rc<Row>>>> = RefCell::default();
 }
 
-pub fn parse(line: &Line<'_>) -> Option<Arc<Row>> {
-    let grammar = grammar_for(line)?;
-    MEMO.with_borrow_mut(|memo| memo.get(line.text, |text| grammar(text).map(Arc::new)))
+pub fn parse(line: &Line<'_>) -> Option<Rc<Row>> {
+    MEMO.with_borrow_mut(|memo| memo.get(line.text, |text| grammar_for(line)?(text).map(Rc::new)))
 }
 
 type Grammar = fn(&str) -> Option<Row>;

@@ -149,7 +149,7 @@ pub fn matches_every_nic(path: &str) -> bool {
 
 /// A line such as `/sys/.../cnp_dscp:48` from `grep`, or `label: /sys/.../cnp_dscp = 48`.
 pub fn path_and_value(line: &str) -> Option<(Subject, Item, &str)> {
-    let understood = &line[line.find("/sys/")?..];
+    let understood = &line[line.contains('/').then(|| line.find("/sys/"))??..];
     let mut splits = understood.match_indices([':', '=']).take(8).map(|(position, _)| understood.split_at(position));
     splits.find_map(|(path, value)| {
         let (subject, attribute) = Attribute::at(path.trim_end()).filter(|(subject, _)| {

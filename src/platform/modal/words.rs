@@ -1,7 +1,10 @@
 //! The words of a typed line, and of the switch's answer.
 
 pub fn abbreviates(word: &str, keyword: &str) -> bool {
-    keyword.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+    // Most words are spelt in full and in lower case, or differ from the keyword in their last letter.
+    let last = |text: &str| text.as_bytes().last().map(u8::to_ascii_lowercase);
+    let is_same = |start: &str| last(start) == last(word) && (start == word || start.eq_ignore_ascii_case(word));
+    keyword.get(..word.len()).is_some_and(is_same)
 }
 
 /// A line's words up to any trailing comment or annotation.
