@@ -68,6 +68,9 @@ impl Checker<'_> {
         let hops = || self.flow.hops.iter().filter(|hop| hop.reach == Reach::Certain && hop.crossing.packet.is_some());
         let is_stopped = |hop: &&Hop| hop.crossing.outcome.is_misclassified();
         let mut stopped: FxHashSet<PortId> = hops().filter(is_stopped).filter_map(|hop| hop.to).collect();
+        if stopped.is_empty() {
+            return stopped;
+        }
         for id in hops().filter(|hop| !is_stopped(hop)).flat_map(|hop| [hop.from, hop.to]).flatten() {
             stopped.remove(&id);
         }

@@ -88,6 +88,10 @@ impl Fabric {
 
     fn add(&mut self, network: &Network, id: PortId) {
         let port = network.port(id);
+        let previous = self.ports.last().filter(|last| last.device == id.device);
+        if previous.is_some_and(|last| network.port(*last).shares_qos_with(port)) {
+            return self.ports.push(id);
+        }
         let dscps = match port.nic.as_ref().map_or(&[][..], |nic| &nic.markings) {
             [] => port.lossless_dscps(),
             markings => {

@@ -65,9 +65,9 @@ impl<'a> Document<'a> {
             conflict_marker: None,
             cut_captures: Vec::new(),
         };
-        let mut start = 0;
+        let (mut start, mut marks) = (0, prompt::Marks::new(text));
         for (end, number) in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).zip(1..) {
-            document.push(number, &text[start..end]);
+            document.push(number, &text[start..end], marks.pass(end));
             start = end + 1;
             if document.lines.len() + document.sections.len() > MAX_LINES {
                 document.excess.get_or_insert((number, "the file has more than the limit of 3 million lines"));
@@ -77,7 +77,7 @@ impl<'a> Document<'a> {
         document
     }
 
-    fn push(&mut self, number: u32, raw: &'a str) {
+    fn push(&mut self, number: u32, raw: &'a str, may_be_prompt: bool) {
         let unindented = raw.trim_ascii_start();
         let text = unindented.trim_ascii_end();
         if text.is_empty() {
@@ -97,7 +97,7 @@ impl<'a> Document<'a> {
         let next = self.lines.len();
         if text.starts_with("```") || text == "~~~" {
             self.sections.push((None, next..next));
-        } else if let Some((prompt, command)) = prompt::split(text) {
+        } else if may_be_prompt && let Some((prompt, command)) = prompt::split(text) {
             if text.starts_with(prompt::CAPTURE_HEADER) {
                 self.cut_captures.push(prompt.device.unwrap_or_default());
             } else if text == prompt::CAPTURE_END {

@@ -27,17 +27,43 @@ pub struct Prompt {
 pub const CAPTURE_HEADER: &str = "# rocelint-capture 1 ";
 pub const CAPTURE_END: &str = "# end of capture";
 
-fn is_name_byte(byte: u8) -> bool {
-    // A table, because this sees the first word of every line.
-    static IN_NAMES: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
-        while byte.is_ascii() {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
-            byte += 1;
+/// Finds the characters of which every prompt has one, so that most lines need no closer look.
+pub struct Marks<'a> {
+    text: &'a [u8],
+    /// The next of the common marks, and of the rare ones.
+    next: [usize; 2],
+}
+
+impl<'a> Marks<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let mut marks = Self { text: text.as_bytes(), next: [0, 0] };
+        marks.next = [marks.common(0), marks.rare(0)];
+        marks
+    }
+
+    fn common(&self, from: usize) -> usize {
+        memchr::memchr3(b'#', b'$', b'>', &self.text[from..]).map_or(usize::MAX, |distance| from + distance)
+    }
+
+    fn rare(&self, from: usize) -> usize {
+        memchr::memchr2(b'%', b'+', &self.text[from..]).map_or(usize::MAX, |distance| from + distance)
+    }
+
+    /// Moves on to the end of a line, and tells whether it passed a mark.
+    pub fn pass(&mut self, end: usize) -> bool {
+        let [common, rare] = self.next.map(|next| next < end);
+        if common {
+            self.next[0] = self.common(end);
         }
-        table
-    };
-    IN_NAMES[usize::from(byte)]
+        if rare {
+            self.next[1] = self.rare(end);
+        }
+        common || rare
+    }
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
 }
 
 /// Splits off the longest start that could be a device's or user's name.
@@ -151,11 +177,14 @@ mod tests {
             ("gpu1$ ip a", Some("gpu1"), "ip a"),
             ("sh-5.1# ip a", None, "ip a"),
             ("$ ip a", None, "ip a"),
+            ("+ ip a", None, "ip a"),
+            ("me@gpu1 ~ % ip a", Some("gpu1"), "ip a"),
             (r"PS C:\Program Files>Get-NetAdapter > a.txt", None, "Get-NetAdapter > a.txt"),
             (r"[hv1]: PS C:\> Get-NetAdapter", Some("hv1"), "Get-NetAdapter"),
             ("leaf1(config-if)# mtu 9216", Some("leaf1"), "mtu 9216"),
             ("leaf1#show run", Some("leaf1"), "show run"),
         ] {
+            assert!(Marks::new(line).pass(line.len()), "{line}");
             let (prompt, typed) = split(line).unwrap_or_else(|| panic!("{line}"));
             assert_eq!((prompt.device.map(Text::as_str), typed), (device, command), "{line}");
         }

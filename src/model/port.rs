@@ -95,7 +95,7 @@ pub struct Port {
     pub mac: Option<Mac>,
     pub addresses: Vec<(Address, Origin)>,
     /// Searched for a neighbour's name. It may hold secrets and is never shown.
-    pub description: Option<(Text, Origin)>,
+    pub description: Option<(Arc<str>, Origin)>,
     pub mode: Fact<Mode>,
     pub vlan_overrides: Vec<VlanOverride>,
     /// Routed traffic from here crosses the fabric inside VXLAN.
@@ -123,6 +123,13 @@ pub struct Port {
 impl Port {
     pub fn classifier(&self) -> Option<&Classifier> {
         self.classifier.value()?.as_deref()
+    }
+
+    /// Both have the very same classifier and classes, as most ports of one switch do.
+    pub fn shares_qos_with(&self, other: &Self) -> bool {
+        self.classifier().map(std::ptr::from_ref) == other.classifier().map(std::ptr::from_ref)
+            && Arc::ptr_eq(&self.classes, &other.classes)
+            && self.untagged_pcp == other.untagged_pcp
     }
 
     pub fn lacks_classifier(&self) -> bool {
@@ -298,11 +305,14 @@ pub fn port_key(name: &str) -> String {
 
 /// Orders `Ethernet1/2` before `Ethernet1/10`.
 pub fn natural_order(left: &str, right: &str) -> std::cmp::Ordering {
-    fn chunks(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
-        let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+    fn chunks(name: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+        let runs = name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
         runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { usize::MAX }, run))
     }
-    chunks(left).cmp(chunks(right))
+    // Names mostly differ near their ends, so what they share before that number is passed over.
+    let same = left.bytes().zip(right.bytes()).take_while(|(left, right)| left == right).count();
+    let start = left.as_bytes()[..same].iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1);
+    chunks(&left.as_bytes()[start..]).cmp(chunks(&right.as_bytes()[start..]))
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! Recognises other vendors' configs, so that look-alike syntax is never read as NX-OS.
 
-use crate::input::Document;
+use std::sync::LazyLock;
+
+use crate::input::{Document, Openings};
 use crate::model::Text;
 
 /// The starts of lines that only one other platform writes.
@@ -121,8 +123,16 @@ fn is_only_nxos(line: &str) -> bool {
     starts.iter().any(|start| line.starts_with(start)) || line.starts_with("version ") && line.contains('(')
 }
 
+static OPENINGS: Openings = {
+    let (mut openings, mut markers) = (Openings::of(&["interface", "version", "boot"]), MARKERS);
+    while let [(_, starts), rest @ ..] = markers {
+        (openings, markers) = (openings.and(starts), rest);
+    }
+    openings
+};
+
 fn platform_of(text: &str) -> Option<&'static str> {
-    static MATCHER: std::sync::LazyLock<Vec<Vec<(&str, &str)>>> = std::sync::LazyLock::new(|| {
+    static MATCHER: LazyLock<Vec<Vec<(&str, &str)>>> = LazyLock::new(|| {
         let markers =
             || MARKERS.iter().flat_map(|(platform, starts)| starts.iter().map(move |start| (*platform, *start)));
         (0..=u8::MAX).map(|slot| markers().filter(|(_, start)| slot_of(start) == Some(slot)).collect()).collect()
@@ -156,7 +166,7 @@ pub fn detect(
     skipped: &[std::ops::RangeInclusive<u32>],
 ) -> Option<(&'static str, Option<Text>)> {
     let is_nxos = std::cell::LazyCell::new(|| document.lines().iter().any(|line| is_only_nxos(line.text)));
-    let mut platforms = document.lines().iter().filter_map(|line| {
+    let mut platforms = document.lines().iter().filter(|line| OPENINGS.admit(line.text)).filter_map(|line| {
         let is_skipped = || skipped.iter().any(|range| range.contains(&line.number));
         platform_of(line.text).filter(|_| !(is_slip(line.text) && *is_nxos || is_skipped()))
     });

@@ -35,9 +35,10 @@ pub fn kind(document: &Document<'_>) -> Option<&'static str> {
 /// The first line of a finding in the human, concise or GitHub format.
 fn opens_finding(line: &Line<'_>) -> bool {
     let between = |start: &str, end: char| Some(line.text.split_once(start)?.1.split_once(end)?.0);
-    let annotated = || between("title=rocelint ", ':').filter(|_| line.text.starts_with("::"));
+    let annotated = || line.text.starts_with("::").then(|| between("title=rocelint ", ':'))?;
     let bracketed = || ["error[", "warning[", "note["].into_iter().find_map(|severity| between(severity, ']'));
-    line.text.contains(['[', '=']) && annotated().or_else(bracketed).and_then(Rule::from_id).is_some()
+    (line.text.starts_with("::") || line.text.contains('['))
+        && annotated().or_else(bracketed).and_then(Rule::from_id).is_some()
 }
 
 /// A file without the plain-text reports in it, whose fixes were never typed. `None` if it has none.

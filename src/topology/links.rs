@@ -166,12 +166,12 @@ impl Linker<'_> {
         let unlinked: Vec<PortId> =
             self.site.ports().map(|(id, _)| id).filter(|id| matches!(self.far_ends[*id], FarEnd::Unknown)).collect();
         let claim = |id: PortId| {
-            let (text, at) = self.site.port(id).description?;
-            let far = description::far_end(&self.directory, id.device, &text)?;
+            let (text, at) = self.site.port(id).description.as_ref()?;
+            let far = description::far_end(&self.directory, id.device, text)?;
             self.link_at(far).is_none().then_some(Link {
                 ends: [id, far],
                 source: LinkSource::Description,
-                at,
+                at: *at,
                 metres: None,
             })
         };

@@ -12,11 +12,11 @@ fn the_fuzz_crate_has_every_module_and_dependency() {
     for module in read("src/main.rs").lines().filter(|line| line.starts_with("mod ") && *line != "mod cli;") {
         assert!(target.contains(module), "add `{module}` to fuzz/fuzz_targets/parsers.rs");
     }
-    let [own, fuzzed] = ["Cargo.toml", "fuzz/Cargo.toml"].map(|path| read(path).parse::<toml::Table>().unwrap());
+    let [own, fuzzed] = ["Cargo.toml", "fuzz/manifest.toml"].map(|path| read(path).parse::<toml::Table>().unwrap());
     let is_for_the_command_line = |name: &str| name.starts_with("clap_") || name == "mimalloc";
     for (name, version) in
         own["dependencies"].as_table().unwrap().iter().filter(|(name, _)| !is_for_the_command_line(name))
     {
-        assert_eq!(fuzzed["dependencies"].get(name), Some(version), "copy `{name}` to fuzz/Cargo.toml");
+        assert_eq!(fuzzed["dependencies"].get(name), Some(version), "copy `{name}` to fuzz/manifest.toml");
     }
 }

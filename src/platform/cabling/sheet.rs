@@ -60,7 +60,10 @@ fn reader(text: &[u8], delimiter: u8) -> Reader<&[u8]> {
 
 fn header(line: &str) -> Option<(u8, Columns)> {
     let mentions = line.as_bytes().windows(6).filter(|word| word.eq_ignore_ascii_case(b"device"));
-    if line.len() > LONGEST_HEADER || mentions.count() < 2 {
+    if line.len() > LONGEST_HEADER
+        || memchr::memchr2_iter(b'v', b'V', line.as_bytes()).count() < 2
+        || mentions.count() < 2
+    {
         return None;
     }
     [b',', b';', b'\t', b'|']

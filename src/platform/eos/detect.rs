@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::modes::INDENT;
 use super::show;
-use crate::input::{Document, Line, Shell};
+use crate::input::{Document, Line, Openings, Shell};
 use crate::model::{Platform, Text};
 use crate::platform::detect::Declared;
 use crate::platform::modal::abbreviates;
@@ -43,7 +43,12 @@ fn starts_with_any(text: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| abbreviates(start, text))
 }
 
-/// This sees every line of every file, so it looks at little more than the first bytes of most.
+/// How a `hostname` line, and each line that `eos_sign` knows, starts.
+static OPENINGS: Openings = Openings::of(&[
+    "hostname", "! de", "! co", "!ran", "! bo", "! st", "serv", "tran", "no a", "vrf ", "mana", "mlag", "daem", "uc-t",
+    "poli", "inte", "prio", "trus", "tx-q", "qos ", "port", "the ", "glob", "\"lld",
+]);
+
 fn eos_sign(line: &Line<'_>, following: Option<&Line<'_>>) -> Sign {
     let text = line.text;
     let Some(head) = text.as_bytes().first_chunk::<4>() else { return Sign::None };
@@ -71,7 +76,8 @@ fn eos_sign(line: &Line<'_>, following: Option<&Line<'_>>) -> Sign {
             Sign::Syntax
         }
         b"inte" => interface_sign(line, following),
-        b"prio" if is_pfc_line(text) => Sign::Habit,
+        // A host's `mlnx_qos` prints many `prio:` and `priority:` lines.
+        b"prio" if !text.starts_with("prio:") && !text.starts_with("priority:") && is_pfc_line(text) => Sign::Habit,
         b"trus" if text.starts_with("Trust Mode: ") && line.indent == INDENT => Sign::Habit,
         b"tx-q" => Sign::Habit,
         b"qos " if is(&["qos profile "]) && text.split_ascii_whitespace().count() == 3 => Sign::Habit,
@@ -95,7 +101,7 @@ fn is_header(text: &str) -> bool {
 fn is_pfc_line(text: &str) -> bool {
     let mut words = text.split_ascii_whitespace().skip(1);
     match words.next() {
-        Some("mode") | None => false,
+        Some("mode" | "watch-dog-interval") | None => false,
         Some(word) if word.eq_ignore_ascii_case("on") => true,
         Some(word) => starts_with_any(word, &["pause"]) || words.any(|word| starts_with_any(word, &["no-d", "drop"])),
     }
@@ -231,7 +237,7 @@ fn may_hold_eos(document: &Document<'_>, declared: Declared<'_>) -> bool {
     };
     let mut typed =
         document.sections().filter_map(|section| section.prompt).filter(|(prompt, _)| prompt.shell == Shell::Cli);
-    lines.iter().enumerate().any(is_sign)
+    lines.iter().enumerate().filter(|(_, line)| OPENINGS.admit(line.text)).any(is_sign)
         || typed.any(|(prompt, line)| {
             eos_sign(&line, None) != Sign::None || prompt.device.is_some_and(|name| is_declared(&name))
         })

@@ -186,7 +186,7 @@ impl<'a> Resolver<'a> {
             role: if config.mlag.peer_link == Some(configured_as) { PortRole::PeerLink } else { PortRole::Data },
             bundle: block.channel.map(|name| Holder { name, at: settings.at }),
             addresses: settings.addresses.clone(),
-            description: block.description,
+            description: block.description.map(|(text, at)| (text.as_str().into(), at)),
             routes_into_overlay: self.routes_into_overlay(&settings),
             mtu: self.mtu(&settings, is_routed),
             pfc: effective.pfc(config, &settings),

@@ -20,12 +20,13 @@ impl Firmware {
     ) -> Self {
         let split = |row: &FirmwareRow| {
             let name = row.name.as_str();
-            name.rsplit_once("_P")
-                .and_then(|(base, port)| Some((base, Some(port.parse::<u8>().ok()?))))
+            name.rsplit_once('_')
+                .and_then(|(base, port)| Some((base, Some(port.strip_prefix('P')?.parse::<u8>().ok()?))))
                 .unwrap_or((name, None))
         };
-        let own = own.iter().filter(|(row, _)| split(row).1.is_none_or(|number| number == port)).copied();
-        let mut rows: Vec<_> = own.map(|(row, at)| (split(&row).0, row, at)).collect();
+        let own = own.iter().map(|(row, at)| (split(row), *row, *at));
+        let own = own.filter(|((_, number), ..)| number.is_none_or(|number| number == port));
+        let mut rows: Vec<_> = own.map(|((base, _), row, at)| (base, row, at)).collect();
         for (row, at) in card.filter(|(row, _)| split(row).1 == Some(port)) {
             if rows.iter().all(|(_, known, _)| known.name != row.name) {
                 rows.push((split(row).0, *row, *at));
@@ -46,7 +47,9 @@ impl Firmware {
     pub fn extras(&self) -> Vec<(Text, u64, Origin)> {
         self.rows
             .iter()
-            .filter_map(|(_, row, at)| Some((text!("mlxconfig.{}", row.name), row.current.or(row.next)?, *at)))
+            .filter_map(|(_, row, at)| {
+                Some((["mlxconfig.", &row.name].concat().into(), row.current.or(row.next)?, *at))
+            })
             .collect()
     }
 

@@ -1,7 +1,7 @@
 //! Assembles a host from its captures: NICs, the bonds and VLANs on top of them, and their jobs.
 
 use super::firmware::Firmware;
-use super::identity::{Identity, identify};
+use super::identity::{Concerned, Identity, identify};
 use super::intel::{E810, Egress, NO_DSCP_ENTRY};
 use super::jobs::Job;
 use super::marking::Senders;
@@ -63,31 +63,12 @@ fn settle<'o>(
     typed: impl Iterator<Item = &'o Observation>,
     device: &mut Device,
 ) -> Vec<Netdev> {
-    // A bond and its members have one RDMA device between them.
-    let has_own_device =
-        |identity: &&Identity| identity.is_nic && (identity.rdma.is_some() || !identity.is_bond_member);
-    let nics = identities.iter().filter(has_own_device).count();
-    let mut last: (Subject, Vec<usize>) = (Subject::Every(0), Vec::new());
-    let mut concerned = |observation: &Observation| {
-        let applies = |identity: &Identity| match observation.subject {
-            // Empty files print nothing, so fewer values than NICs leave open whose they are.
-            Subject::Every(values) => identity.is_nic && values >= nics,
-            Subject::Host => true,
-            subject => identity.has(subject),
-        };
-        if last.0 != observation.subject {
-            last = (
-                observation.subject,
-                (0..identities.len()).filter(|position| applies(&identities[*position])).collect(),
-            );
-        }
-        last.1.clone()
-    };
+    let mut concerned = Concerned::new(&identities);
     let blank = |identity: &Identity| State { vendor: identity.vendor(), ..State::default() };
     let mut states: Vec<State> = identities.iter().map(blank).collect();
     let mut intents: Vec<Option<Box<State>>> = vec![None; identities.len()];
     for observation in observations {
-        for position in concerned(observation) {
+        for position in concerned.by(observation.subject) {
             let shown = &mut states[position];
             if observation.voice == Voice::Shown {
                 shown.apply(observation.item, observation.at);
@@ -119,7 +100,7 @@ fn settle<'o>(
         report_disagreements(identity.name(), drift, std::mem::take(&mut state.conflicts), device);
     }
     for observation in typed {
-        concerned(observation).into_iter().for_each(|position| states[position].run(observation.item, observation.at));
+        concerned.by(observation.subject).for_each(|position| states[position].run(observation.item, observation.at));
     }
     identities
         .into_iter()

@@ -161,6 +161,42 @@ impl Identity {
     }
 }
 
+/// Finds the identities that a subject stands for, and remembers the last answer.
+pub struct Concerned<'i> {
+    identities: &'i [Identity],
+    rdma_devices: usize,
+    last: Option<Subject>,
+    positions: Vec<usize>,
+}
+
+impl<'i> Concerned<'i> {
+    pub fn new(identities: &'i [Identity]) -> Self {
+        // A bond and its members have one RDMA device between them.
+        let has_own_device =
+            |identity: &&Identity| identity.is_nic && (identity.rdma.is_some() || !identity.is_bond_member);
+        Self {
+            identities,
+            rdma_devices: identities.iter().filter(has_own_device).count(),
+            last: None,
+            positions: Vec::new(),
+        }
+    }
+
+    pub fn by(&mut self, subject: Subject) -> impl Iterator<Item = usize> {
+        if self.last.replace(subject) != Some(subject) {
+            let applies = |identity: &Identity| match subject {
+                // Empty files print nothing, so fewer values than NICs leave open whose they are.
+                Subject::Every(values) => identity.is_nic && values >= self.rdma_devices,
+                Subject::Host => true,
+                _ => identity.has(subject),
+            };
+            self.positions.clear();
+            self.positions.extend((0..self.identities.len()).filter(|position| applies(&self.identities[*position])));
+        }
+        self.positions.iter().copied()
+    }
+}
+
 #[derive(Default)]
 struct Identities(Vec<Identity>);
 
@@ -168,27 +204,22 @@ pub fn identify<'o>(observations: impl Iterator<Item = &'o Observation> + Clone)
     let mut all = Identities::default();
     let about_one =
         observations.filter(|observation| !matches!(observation.subject, Subject::Every(_) | Subject::Host));
-    let mut last = None;
+    let (mut last, mut aliases, mut gid_netdevs) = (None, Vec::new(), Vec::new());
     for observation in about_one.clone() {
         let position = last
             .filter(|(subject, _)| *subject == observation.subject)
             .map_or_else(|| all.position(observation.subject), |(_, position)| position);
         all.0[position].note(observation.item);
         last = Some((observation.subject, position));
-    }
-    for observation in about_one.clone() {
-        if let Item::SameAs(other) = observation.item
-            && other != Subject::Unnamed
-        {
-            all.join(observation.subject, other);
+        match observation.item {
+            Item::SameAs(other) if other != Subject::Unnamed => aliases.push((observation.subject, other)),
+            Item::GidNetdev(name) => {
+                gid_netdevs.push((observation.subject, Subject::netdev(name.split('.').next().unwrap_or_default())))
+            }
+            _ => {}
         }
     }
-    for observation in about_one.clone() {
-        if let Item::GidNetdev(name) = observation.item {
-            let base = name.split('.').next().unwrap_or_default();
-            all.join(observation.subject, Subject::netdev(base));
-        }
-    }
+    aliases.into_iter().chain(gid_netdevs).for_each(|(subject, other)| all.join(subject, other));
     all.join_by_elimination();
     // What names no NIC on a host with several is about one of them, and is no further NIC. Only a
     // QoS report is worth checking on its own.

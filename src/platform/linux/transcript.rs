@@ -142,6 +142,9 @@ impl Reader<'_> {
     }
 
     fn select_host(&mut self, name: Option<Text>) {
+        if name.is_some() && name == self.captures[self.current].name {
+            return;
+        }
         self.current = name.map_or(0, |name| {
             *self.hosts.entry(Text::new(short_name(&name)).lowercase()).or_insert_with(|| {
                 self.captures.push(Capture { name: Some(name), ..Capture::default() });

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::keywords::{self, Head, Keyword, abbreviates};
 use super::parse::parse;
@@ -63,19 +63,32 @@ pub struct Blocks {
 }
 
 /// A line's first word after any `no`, and the rest.
-fn split_head(text: &str) -> (bool, &str, &str) {
+pub fn split_head(text: &str) -> (bool, &str, &str) {
     fn split(text: &str) -> (&str, &str) {
         let (word, rest) = text.split_at(text.bytes().position(|byte| byte <= b' ').unwrap_or(text.len()));
         (word, rest.trim_ascii_start())
     }
     match split(text) {
-        (no, rest) if no.eq_ignore_ascii_case("no") => (true, split(rest).0, split(rest).1),
+        (no, rest) if no.eq_ignore_ascii_case("no") => {
+            let (word, rest) = split(rest);
+            (true, word, rest)
+        }
         (word, rest) => (false, word, rest),
     }
 }
 
-fn unparsed(statement: Statement, negated: bool, shown: &str) -> Reading {
-    Reading::Statement(Arc::new(Parsed { statement, negated, shown: shown.into() }))
+fn unparsed(statement: Statement, negated: bool, shown: Text) -> Reading {
+    Reading::Statement(Arc::new(Parsed { statement, negated, shown }))
+}
+
+fn acl_entry(text: &str, negated: bool) -> Reading {
+    let parse = |text: &str| Parsed { statement: Statement::AclEntry(text.into()), negated, shown: Text::default() };
+    Reading::Statement(MEMO.with_borrow_mut(|memo| memo.get(text, |text| Arc::new(parse(text)))))
+}
+
+fn description(text: &str, negated: bool) -> Reading {
+    static SHOWN: LazyLock<Text> = LazyLock::new(|| "description …".into());
+    unparsed(Statement::Port(PortSetting::Description(text.into())), negated, *SHOWN)
 }
 
 impl Blocks {
@@ -88,6 +101,13 @@ impl Blocks {
     pub fn expect_flat_text(&mut self) {
         self.indented = false;
         self.layout = Layout::Flat;
+    }
+
+    /// A further command in a block such as `router bgp`, which most of a config is.
+    pub fn skips(&self, line: &Line<'_>) -> bool {
+        (self.mode, self.layout) == (Mode::Irrelevant, Layout::Indented)
+            && line.indent > self.header_indent
+            && line.text.as_bytes().first().is_some_and(u8::is_ascii_lowercase)
     }
 
     pub fn is_in_qos_block(&self) -> bool {
@@ -109,7 +129,7 @@ impl Blocks {
         let outside = self.indented && !nested && self.layout != Layout::Flat;
         let (negated, word, rest) = split_head(text);
         if self.mode == Mode::Acl && word.starts_with(|first: char| first.is_ascii_digit()) {
-            return unparsed(Statement::AclEntry(text.into()), negated, "");
+            return acl_entry(text, negated);
         }
         let Some(keyword) = keywords::find_in_context(word, rest) else {
             return self.unknown_word(text, word, nested, outside);
@@ -124,10 +144,8 @@ impl Blocks {
                 self.enter(Mode::Irrelevant, line);
                 return Reading::OtherBlock;
             }
-            (Head::AclEntry, Mode::Acl) => return unparsed(Statement::AclEntry(text.into()), negated, ""),
-            (Head::Description, Mode::Port) => {
-                return unparsed(Statement::Port(PortSetting::Description(rest.into())), negated, "description …");
-            }
+            (Head::AclEntry, Mode::Acl) => return acl_entry(text, negated),
+            (Head::Description, Mode::Port) => return description(rest, negated),
             (Head::QosTuning, Mode::Qos) if outside && keyword.word == "fex" => return self.leaving(Reading::Nothing),
             (Head::Description | Head::QosTuning, Mode::Qos) => return Reading::Nothing,
             (Head::Ip, _) => match split_head(rest) {
@@ -215,7 +233,7 @@ impl Blocks {
     /// A line that the open block has no use for.
     fn stray(&mut self, nested: bool, outside: bool, reading: Reading) -> Reading {
         match self.mode {
-            Mode::Qos if nested => unparsed(Statement::Unread(Head::Plain), false, "…"),
+            Mode::Qos if nested => unparsed(Statement::Unread(Head::Plain), false, "…".into()),
             Mode::Qos => self.leaving(reading),
             // Commands added to an indented config often have no indentation of their own.
             Mode::Port if outside && self.layout != Layout::Indented => {
@@ -262,20 +280,18 @@ fn memoised(text: &str, keyword: &Keyword, misspelt: bool) -> Arc<Parsed> {
 
 /// Addresses differ on every port, so they bypass the grammar and its memo.
 fn address(keyword: &Keyword, value: &str, negated: bool) -> Reading {
+    static SHOWN: LazyLock<[Text; 2]> = LazyLock::new(|| ["ip address …", "ipv6 address …"].map(Text::new));
     let mut words = value.split_ascii_whitespace();
     let first = words.next().unwrap_or_default();
     let address = Address::parse(first).or_else(|| Address::with_mask(first, words.next()?));
     let replaces = keyword.word == "ip" && words.next() != Some("secondary");
-    let shown = Text::new(if keyword.word == "ip" { "ip address …" } else { "ipv6 address …" });
-    Reading::Statement(Arc::new(Parsed {
-        statement: Statement::Port(PortSetting::Address { address, replaces }),
-        negated,
-        shown,
-    }))
+    let shown = SHOWN[usize::from(keyword.word != "ip")];
+    unparsed(Statement::Port(PortSetting::Address { address, replaces }), negated, shown)
 }
 
-/// Joins the lines that a `\` or a narrow page split. Gives the text and how many later lines it took.
-pub fn join_wrapped<'a>(first: &Line<'a>, later: &[Line<'_>], in_qos_block: bool) -> (Cow<'a, str>, usize) {
+/// Joins the lines of a QoS block that a `\` or a narrow page split.
+/// Gives the text and how many later lines it took.
+pub fn join_wrapped<'a>(first: &Line<'a>, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
     const CONTINUATIONS: [&str; 17] = [
         "minimum-threshold",
         "maximum-threshold",
@@ -305,7 +321,7 @@ pub fn join_wrapped<'a>(first: &Line<'a>, later: &[Line<'_>], in_qos_block: bool
             keywords::find(split_head(text).1)
                 .is_some_and(|keyword| keyword.head.is_known_to_qos() && keyword.head != Head::Description)
         };
-        in_qos_block && (text.ends_with('\\') || is_rest() && wraps())
+        text.ends_with('\\') || is_rest() && wraps()
     };
     let mut text = Cow::Borrowed(first.text);
     let mut taken = 0;

@@ -1,6 +1,7 @@
 //! A switch's configuration as typed, before defaults and inheritance.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -61,7 +62,7 @@ pub struct Block {
     pub is_peer_link: bool,
     pub is_enabled_profile: bool,
     pub addresses: Vec<(Address, Origin)>,
-    pub description: Option<(Text, Origin)>,
+    pub description: Option<(Arc<str>, Origin)>,
     pub pfc_status: Option<PfcStatus>,
 }
 

@@ -149,12 +149,15 @@ const KEYWORDS: &[Keyword] = &[
 
 /// The keyword that a first word spells or abbreviates.
 pub fn find(word: &str) -> Option<&'static Keyword> {
-    static BY_INITIAL: LazyLock<[Vec<&Keyword>; 32]> = LazyLock::new(|| {
-        std::array::from_fn(|slot| {
-            KEYWORDS.iter().filter(|keyword| usize::from(keyword.word.as_bytes()[0] % 32) == slot).collect()
-        })
+    fn slot(word: &str) -> Option<usize> {
+        word.as_bytes().first_chunk().map(|[first, second]| usize::from(first % 32) * 32 + usize::from(second % 32))
+    }
+    static BY_TWO_LETTERS: LazyLock<Vec<Vec<&Keyword>>> = LazyLock::new(|| {
+        let mut table = vec![Vec::new(); 32 * 32];
+        KEYWORDS.iter().for_each(|keyword| table[slot(keyword.word).unwrap_or(0)].push(keyword));
+        table
     });
-    let candidates = &BY_INITIAL[usize::from(word.as_bytes().first()? % 32)];
+    let candidates = &BY_TWO_LETTERS[slot(word)?];
     candidates.iter().copied().find(|keyword| word.len() >= keyword.shortest && abbreviates(word, keyword.word))
 }
 

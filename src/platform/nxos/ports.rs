@@ -126,7 +126,7 @@ impl<'a> Resolver<'a> {
             role: if settings.is_peer_link { PortRole::PeerLink } else { PortRole::Data },
             bundle: channel.as_ref().map(|(name, _)| Holder { name: *name, at: settings.at }),
             addresses: settings.addresses.clone(),
-            description: block.description,
+            description: block.description.clone(),
             routes_into_overlay: self.routes_into_overlay(&settings),
             mtu: self.mtu(&settings, &mode, whole),
             pfc: self.pfc(&settings, whole),

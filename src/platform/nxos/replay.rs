@@ -37,6 +37,10 @@ struct Replay<'c> {
 }
 
 pub fn replay(config: &mut Config, script: &Script) -> Result<()> {
+    let opens_interface = |step: &&Step| matches!(step, Step::Statement(_, parsed) if matches!(parsed.statement, Statement::Open(Opener::Interfaces(_))));
+    let interfaces = script.steps.iter().filter(opens_interface).count().min(MAX_PORTS);
+    config.interfaces.reserve(interfaces);
+    config.interface_index.reserve(interfaces);
     let mut replay = Replay { config, target: Target::Top, extent: Extent::Part, lists_system_policies: false };
     for (position, step) in script.steps.iter().enumerate() {
         match step {

@@ -1,15 +1,15 @@
 //! Splits a file into what it says about each switch, in order.
 
 mod ending;
+mod signs;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::blocks::{Blocks, Reading, join_wrapped};
-use super::interface_name::InterfaceKind;
 use super::keywords::abbreviates;
 use super::show::{PfcStatus, ShowReader};
-use super::statement::{Global, MapKind, Opener, Parsed, Statement};
+use super::statement::{Global, Opener, Parsed, Statement};
 use crate::input::{Document, Line, Section, Shell};
 use crate::model::{Neighbour, Origin, Text, short_name};
 use crate::platform::modal::{is_refusal, is_reply};
@@ -79,6 +79,9 @@ impl Script {
 
 /// The switches of a file, and the lines of their banners.
 pub fn read(document: &Document<'_>) -> (Vec<Script>, Vec<RangeInclusive<u32>>) {
+    if !signs::may_hold_nxos(document) {
+        return Default::default();
+    }
     let mut splitter = Splitter::new(document);
     document.sections().for_each(|section| splitter.section(section));
     if let Some((_, start)) = splitter.banner {
@@ -182,7 +185,9 @@ impl<'d> Splitter<'d> {
         let mut rest = section.body;
         while let Some((line, later)) = rest.split_first() {
             rest = later;
-            if let Some((delimiter, _)) = self.banner {
+            if self.blocks.skips(line) {
+                continue;
+            } else if let Some((delimiter, _)) = self.banner {
                 if line.text.contains(delimiter) {
                     self.end_banner(line.number);
                 }
@@ -195,10 +200,12 @@ impl<'d> Splitter<'d> {
                 continue;
             } else if show.read(self.document, line, &mut self.scripts[self.current]) {
                 self.blocks.leave();
-            } else if self.extent.is_some() {
-                let (text, taken) = join_wrapped(line, later, self.blocks.is_in_qos_block());
+            } else if self.extent.is_some() && self.blocks.is_in_qos_block() {
+                let (text, taken) = join_wrapped(line, later);
                 rest = &later[taken..];
                 self.config_line(line, &text);
+            } else if self.extent.is_some() {
+                self.config_line(line, line.text);
             }
         }
     }
@@ -306,7 +313,7 @@ impl<'d> Splitter<'d> {
             (script.has_gaps, script.has_interface, script.has_ending) = (false, false, false);
         }
         script.steps.extend(unannounced.map(Step::Begin));
-        script.is_nxos |= std::mem::take(&mut preamble.is_nxos) || is_only_nxos(&parsed);
+        script.is_nxos |= std::mem::take(&mut preamble.is_nxos) || signs::is_only_nxos(&parsed);
         script.legacy |= std::mem::take(&mut preamble.legacy);
         script.nexus_5000 |= std::mem::take(&mut preamble.nexus_5000);
         script.expects_ending |= std::mem::take(&mut preamble.expects_ending);
@@ -334,23 +341,6 @@ impl<'d> Splitter<'d> {
             self.script().pfc_status.splice(..0, earlier.pfc_status);
             self.script().neighbours.splice(..0, earlier.neighbours);
         }
-    }
-}
-
-fn is_only_nxos(parsed: &Parsed) -> bool {
-    match &parsed.statement {
-        Statement::Open(Opener::Interfaces(names)) => {
-            names.iter().any(|name| {
-                matches!(name.kind, InterfaceKind::Ethernet | InterfaceKind::Nve | InterfaceKind::Management)
-            }) && !parsed.shown.ends_with('…')
-        }
-        Statement::Open(Opener::ClassMap(kind, _) | Opener::PolicyMap(kind, _)) => {
-            *kind != MapKind::Qos || parsed.shown.to_ascii_lowercase().contains(" type ")
-        }
-        Statement::Port(super::statement::PortSetting::Pfc(_)) => true,
-        Statement::Open(Opener::SystemQos | Opener::Profile(_) | Opener::VpcDomain(_) | Opener::Vrf(_)) => true,
-        Statement::Global(Global::FeatureLldp) | Statement::TooManyPorts => true,
-        _ => false,
     }
 }
 

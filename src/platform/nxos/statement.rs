@@ -141,7 +141,7 @@ pub enum PortSetting {
     Pfc(Option<Pfc>),
     LinkPause { receive: bool, on: bool },
     Address { address: Option<Address>, replaces: bool },
-    Description(Text),
+    Description(Arc<str>),
 }
 
 /// A statement in a class of a policy-map.

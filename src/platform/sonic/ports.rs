@@ -118,7 +118,7 @@ impl<'d> Interfaces<'d> {
             down: is_down(reader, row),
             description: row
                 .field("description")
-                .map(|field| (field.value, Origin { line: field.line, path: field.path, ..row.at() })),
+                .map(|field| (field.value.as_str().into(), Origin { line: field.line, path: field.path, ..row.at() })),
             mtu: mtu(reader, row, Scope::Port(row.key)),
             ..Port::default()
         }

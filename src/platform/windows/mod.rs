@@ -31,7 +31,7 @@ use super::detect::{Claim, Declared};
 use super::fragment::records;
 use super::{Dialect, Fragment, FragmentKind, Parts};
 use crate::error::Result;
-use crate::input::{Document, Line, Shell};
+use crate::input::{Document, Line, Openings, Shell};
 use crate::model::{Device, Origin, Platform, Port, Probe, ProbeStep, Remedy, Topic};
 
 /// How a line of each cmdlet's output starts, for files that have no prompt.
@@ -60,11 +60,9 @@ const OPENERS: [&str; 19] = [
 pub struct Windows;
 
 fn may_hold_power_shell(document: &Document<'_>) -> bool {
-    let is_opener = |line: &Line<'_>| {
-        line.text.starts_with(|first: char| first.is_ascii_uppercase() || first == 'i')
-            && !line.text.starts_with("in")
-            && OPENERS.iter().any(|opener| line.text.starts_with(opener))
-    };
+    static OPENINGS: Openings = Openings::of(&OPENERS);
+    let is_opener =
+        |line: &Line<'_>| OPENINGS.admit(line.text) && OPENERS.iter().any(|opener| line.text.starts_with(opener));
     let is_setup = |start: usize| {
         let rest = document.text.get(start..).unwrap_or_default();
         ["-NetQo", "-NetAdapter", "-NetIntent"].iter().any(|noun| rest.starts_with(noun))

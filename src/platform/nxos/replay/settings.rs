@@ -32,7 +32,7 @@ pub(super) fn port_setting(block: &mut Block, setting: &PortSetting, negated: bo
         }
         PortSetting::LinkPause { receive: true, on } => block.pause_receive = Slot::typed(Some(*on), negated, at),
         PortSetting::LinkPause { receive: false, on } => block.pause_send = Slot::typed(Some(*on), negated, at),
-        PortSetting::Description(text) => block.description = (!negated).then_some((*text, at)),
+        PortSetting::Description(text) => block.description = (!negated).then(|| (text.clone(), at)),
         PortSetting::Address { address, .. } if negated => {
             block.addresses.retain(|(own, _)| address.is_some_and(|address| address != *own))
         }
