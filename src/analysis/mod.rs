@@ -93,10 +93,8 @@ impl Analysis {
     }
 
     pub fn judging(network: Network, flow: Flow) -> Self {
-        let (records, (gaps, agreement)) = rayon::join(
-            || checks::run(&network, &flow),
-            || (checks::gaps(&network, &flow), Agreement::new(&network, &flow)),
-        );
+        let ((records, gaps), agreement) =
+            rayon::join(|| checks::run(&network, &flow), || Agreement::new(&network, &flow));
         Self { network, flow, records, gaps, agreement }
     }
 

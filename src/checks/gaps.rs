@@ -25,18 +25,28 @@ struct Finder<'a> {
     seen: FxHashSet<(PortId, Topic)>,
 }
 
-pub fn gaps(network: &Network, flow: &Flow) -> Vec<Gap> {
-    let mut finder = Finder { network, flow, gaps: Vec::new(), seen: FxHashSet::default() };
+pub fn has_gap(network: &Network, flow: &Flow, hop: &Hop) -> bool {
+    let mut finder = Finder::new(network, flow);
+    finder.hop(hop);
+    !finder.gaps.is_empty()
+}
+
+pub fn gaps(network: &Network, flow: &Flow, suspects: &[Hop]) -> Vec<Gap> {
+    let mut finder = Finder::new(network, flow);
     network.site.device_ids().for_each(|device| finder.assumptions(device));
     finder.sources();
-    flow.hops.iter().filter(|hop| !matches!(hop.reach, Reach::OffPath | Reach::Plain)).for_each(|hop| finder.hop(hop));
+    suspects.iter().filter(|hop| !matches!(hop.reach, Reach::OffPath | Reach::Plain)).for_each(|hop| finder.hop(hop));
     finder.links();
     finder.idle_fabrics();
     flow.fabrics.iter().for_each(|fabric| finder.hostless_gateways(fabric));
     finder.gaps
 }
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
+    fn new(network: &'a Network, flow: &'a Flow) -> Self {
+        Self { network, flow, gaps: Vec::new(), seen: FxHashSet::default() }
+    }
+
     /// One gap for each port and topic is enough.
     fn add(&mut self, id: PortId, topic: Topic, message: impl FnOnce() -> Text, collect: Option<&str>) {
         if self.seen.insert((id, topic)) {
@@ -212,7 +222,7 @@ impl Finder<'_> {
                 (None, _) if port.nic.is_some() => {
                     self.add(id, Topic::Link, || "which switch port these NICs are on is not known".into(), None)
                 }
-                (Some(peer), _) if port.nic.is_some() && !self.flow.roles[peer].roce => {
+                (Some(peer), _) if !self.flow.roles[peer].roce && port.nic.is_some() => {
                     self.add(
                         id,
                         Topic::Link,

@@ -22,8 +22,11 @@ impl Checker<'_> {
             let notices = [self.unintended_marking(emission), self.unintended_priority(id, class), self.unpaused(id)];
             notices.into_iter().flatten().for_each(|notice| self.blame(id, None, notice));
         }
+        if self.intent.priority.get().is_none() {
+            return;
+        }
         let passed = self.flow.hops.iter().filter(|hop| hop.is_certain() && hop.crossing.outcome >= Outcome::Unproven);
-        for hop in passed.filter(|hop| self.intent.priority.get().is_some() && hop.crossing.priority.is_some()) {
+        for hop in passed.filter(|hop| hop.crossing.priority.is_some()) {
             if let Some(id) = hop.to.filter(|to| self.network.is_switch(*to) && !explained.contains(to))
                 && let Some(notice) = self.unintended_priority(id, hop.crossing.class)
             {

@@ -33,7 +33,7 @@ impl Checker<'_> {
         explained.retain(|id| !self.network.is_switch(*id));
         let mut nic_causes: FxHashMap<PortId, (Rule, Text)> = FxHashMap::default();
         let mut assumed = Vec::new();
-        for hop in self.flow.hops.iter().chain(&self.merged_failures()) {
+        for hop in self.suspects.iter().chain(&self.merged_failures()) {
             let nic = hop.from.filter(|from| !self.network.is_switch(*from));
             for (id, notice) in self.culprits(hop) {
                 let peer = hop.other_end(id).filter(|_| [hop.from, hop.to].contains(&Some(id)));
@@ -102,7 +102,7 @@ impl Checker<'_> {
             Some((self.network.peer(sender.port)?.device, sender.marking?.tos.dscp()))
         };
         let mut failures = FxHashMap::default();
-        for hop in self.flow.hops.iter().filter(|hop| matches!(hop.crossing.outcome, Outcome::Fault(_))) {
+        for hop in self.suspects.iter().filter(|hop| matches!(hop.crossing.outcome, Outcome::Fault(_))) {
             let source = self.flow.sender(hop.sender).port;
             if let Some(origin) = origin(hop.sender).filter(|origin| !failures.contains_key(origin))
                 && hop.reach == Reach::Certain
@@ -117,7 +117,7 @@ impl Checker<'_> {
             .collect()
     }
 
-    fn culprits(&self, hop: &Hop) -> Vec<Blame> {
+    pub(super) fn culprits(&self, hop: &Hop) -> Vec<Blame> {
         if hop.reach == Reach::Plain {
             return [hop.to, hop.from].into_iter().flatten().map(|id| (id, self.classifier_missing(id))).collect();
         }

@@ -13,12 +13,13 @@ mod origin;
 mod pauses;
 mod ports;
 mod queues;
+mod screen;
 mod silence;
 mod site;
 
 use rayon::prelude::*;
 
-pub use gaps::{Gap, gaps};
+pub use gaps::Gap;
 
 use crate::config::Intent;
 use crate::flow::{Flow, Hop, Reach};
@@ -42,15 +43,22 @@ struct Checker<'a> {
     network: &'a Network,
     flow: &'a Flow,
     intent: &'a Intent,
+    /// The hops that a check on single hops may find fault with.
+    suspects: &'a [Hop],
     /// What the hop check found, for the checks that follow it.
     earlier: &'a [Record],
     records: Vec<Record>,
 }
 
+pub fn run(network: &Network, flow: &Flow) -> (Vec<Record>, Vec<Gap>) {
+    let suspects = screen::suspects(network, flow);
+    rayon::join(|| records(network, flow, &suspects), || gaps::gaps(network, flow, &suspects))
+}
+
 /// The hop check runs in the order of its steps, since later ones look at what earlier ones found.
-pub fn run(network: &Network, flow: &Flow) -> Vec<Record> {
+fn records(network: &Network, flow: &Flow, suspects: &[Hop]) -> Vec<Record> {
     let run = |earlier: &[Record], check: fn(&mut Checker<'_>)| {
-        let mut checker = Checker { network, flow, intent: &network.site.config.intent, earlier, records: Vec::new() };
+        let mut checker = Checker::new(network, flow, suspects, earlier);
         check(&mut checker);
         checker.records
     };
@@ -97,6 +105,10 @@ impl Hop {
 }
 
 impl<'a> Checker<'a> {
+    fn new(network: &'a Network, flow: &'a Flow, suspects: &'a [Hop], earlier: &'a [Record]) -> Self {
+        Self { network, flow, intent: &network.site.config.intent, suspects, earlier, records: Vec::new() }
+    }
+
     fn port(&self, id: PortId) -> &'a Port {
         self.network.port(id)
     }
@@ -112,7 +124,7 @@ impl<'a> Checker<'a> {
 
     /// Each NIC that has no known link, with a port that suits it as well as any.
     fn guessed_links(&self) -> impl Iterator<Item = [PortId; 2]> + use<'a> {
-        let guessed = self.flow.hops.iter().filter(|hop| hop.reach == Reach::Guessed);
+        let guessed = self.suspects.iter().filter(|hop| hop.reach == Reach::Guessed);
         guessed.filter_map(|hop| Some([hop.from?, hop.to?]))
     }
 

@@ -1,5 +1,6 @@
 //! Whether the largest RoCE packet fits everything on its way.
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, fault};
@@ -39,21 +40,19 @@ impl Checker<'_> {
             let port = self.port(*id);
             port.dormant_profile.is_some() && port.mtu.origin().is_some_and(|at| !at.is_written())
         });
-        for hop in self.flow.hops.iter().filter(|hop| hop.reach != Reach::Plain) {
-            let Some(size) = hop.packet_size(self.network) else { continue };
-            for id in [hop.to, hop.from].into_iter().flatten().filter(|id| self.network.is_switch(*id)) {
-                if let Some(notice) = self.port_too_small(hop, id, size) {
-                    too_small.insert(id);
-                    if !dormant.contains(&id) {
-                        self.blame(id, hop.other_end(id), notice);
-                    }
+        for hop in self.suspects {
+            for (id, notice) in self.too_small_on(hop).collect::<Vec<_>>() {
+                let is_port = notice.rule == Rule::MtuTooSmall;
+                too_small.extend(is_port.then_some(id));
+                if !(is_port && dormant.contains(&id)) {
+                    self.blame(id, hop.other_end(id), notice);
                 }
             }
-            if let Some((id, notice)) = self.class_too_small(hop, size) {
-                self.blame(id, hop.from, notice);
-            }
         }
-        for ends in self.network.links.iter().map(|link| link.ends).chain(self.guessed_links()) {
+        let links = self.network.links.par_iter().map(|link| link.ends);
+        let unequal: Vec<[PortId; 2]> =
+            links.filter(|[near, far]| self.port(*near).mtu.get() != self.port(*far).mtu.get()).collect();
+        for ends in unequal.into_iter().chain(self.guessed_links()) {
             if ends.iter().all(|end| self.flow.roles[*end].roce && !too_small.contains(end)) {
                 self.unequal_ends(ends);
             }
@@ -67,6 +66,14 @@ impl Checker<'_> {
                 }
             }
         }
+    }
+
+    /// The ports, and the receiver's class, that a hop's largest packet does not fit.
+    pub(super) fn too_small_on(&self, hop: &Hop) -> impl Iterator<Item = (PortId, Notice)> {
+        let size = hop.packet_size(self.network).filter(|_| hop.reach != Reach::Plain);
+        let ends = [hop.to, hop.from].into_iter().flatten().filter(|id| self.network.is_switch(*id));
+        let ports = ends.filter_map(move |id| Some((id, self.port_too_small(hop, id, size?)?)));
+        ports.chain(size.and_then(|size| self.class_too_small(hop, size)))
     }
 
     fn size_line(&self, hop: &Hop, size: Mtu) -> Option<Location> {

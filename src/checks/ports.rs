@@ -39,7 +39,7 @@ impl Checker<'_> {
             self.peer_link(device);
             self.left_out(device);
         }
-        let unproven = self.flow.hops.iter().filter(|hop| hop.crossing.outcome == Outcome::Unproven);
+        let unproven = self.suspects.iter().filter(|hop| hop.crossing.outcome == Outcome::Unproven);
         let in_doubt: FxHashSet<usize> =
             unproven.filter_map(|hop| Some(self.flow.roles[hop.to.or(hop.from)?].fabric?.index())).collect();
         for (position, fabric) in self.flow.fabrics.iter().enumerate() {
@@ -67,10 +67,10 @@ impl Checker<'_> {
     fn stopped_at_classifier(&self) -> FxHashSet<PortId> {
         let hops = || self.flow.hops.iter().filter(|hop| hop.reach == Reach::Certain && hop.crossing.packet.is_some());
         let is_stopped = |hop: &&Hop| hop.crossing.outcome.is_misclassified();
-        let mut stopped: FxHashSet<PortId> = hops().filter(is_stopped).filter_map(|hop| hop.to).collect();
-        if stopped.is_empty() {
-            return stopped;
+        if !self.suspects.iter().any(|hop| is_stopped(&hop)) {
+            return FxHashSet::default();
         }
+        let mut stopped: FxHashSet<PortId> = hops().filter(is_stopped).filter_map(|hop| hop.to).collect();
         for id in hops().filter(|hop| !is_stopped(hop)).flat_map(|hop| [hop.from, hop.to]).flatten() {
             stopped.remove(&id);
         }

@@ -22,28 +22,9 @@ impl Checker<'_> {
         let unplanned = self.earlier.iter().filter(|record| record.notice.rule == Rule::IntentMismatch);
         let unplanned: FxHashSet<Origin> =
             unplanned.filter_map(|record| Some(record.notice.locations.first()?.origin)).collect();
-        for hop in self.flow.hops.iter().filter(|hop| hop.is_certain() && !hop.crossing.next.is_lost()) {
-            let is_planned = self.flow.sender(hop.sender).marked_at.is_none_or(|at| !unplanned.contains(&at));
-            let Some(packet) = hop.crossing.packet.filter(|_| is_planned) else { continue };
-            // The first hop's receiver also sends RoCE back, and no later hop says so of a guessed port.
-            let guessed = hop.to.zip(hop.crossing.class).filter(|_| hop.reach == Reach::Guessed);
-            for (id, class) in hop.from.zip(packet.class).into_iter().chain(guessed) {
-                let agrees = |other: &Packet| {
-                    other.class.is_none_or(|other| {
-                        self.port(id).queue(other).map(|queue| queue.congestion.get())
-                            == self.port(id).queue(class).map(|queue| queue.congestion.get())
-                    })
-                };
-                if hop.from != Some(id) || self.flow.candidates.get(&hop.stream.packets).iter().all(agrees) {
-                    self.egress(hop, id, class);
-                }
-            }
-            if let Some((id, class)) = hop.to.zip(hop.crossing.class) {
-                let notices = [self.policer(hop), self.default_traffic(id, class, packet)];
-                notices.into_iter().flatten().for_each(|notice| self.blame(id, None, notice));
-                if let Some((culprit, notice)) = self.cnp(hop, id, class) {
-                    self.blame(culprit, None, notice);
-                }
+        for hop in self.suspects {
+            if self.flow.sender(hop.sender).marked_at.is_none_or(|at| !unplanned.contains(&at)) {
+                self.queues_on(hop);
             }
         }
         for emission in &self.flow.emissions {
@@ -59,6 +40,32 @@ impl Checker<'_> {
                     .chain(self.nic_sharing(id, class))
                     .chain(self.nic_buffer(id, class))
                     .for_each(|notice| self.blame(id, None, notice));
+            }
+        }
+    }
+
+    pub(super) fn queues_on(&mut self, hop: &Hop) {
+        let Some(packet) = hop.crossing.packet.filter(|_| hop.is_certain() && !hop.crossing.next.is_lost()) else {
+            return;
+        };
+        // The first hop's receiver also sends RoCE back, and no later hop says so of a guessed port.
+        let guessed = hop.to.zip(hop.crossing.class).filter(|_| hop.reach == Reach::Guessed);
+        for (id, class) in hop.from.zip(packet.class).into_iter().chain(guessed) {
+            let agrees = |other: &Packet| {
+                other.class.is_none_or(|other| {
+                    self.port(id).queue(other).map(|queue| queue.congestion.get())
+                        == self.port(id).queue(class).map(|queue| queue.congestion.get())
+                })
+            };
+            if hop.from != Some(id) || self.flow.candidates.get(&hop.stream.packets).iter().all(agrees) {
+                self.egress(hop, id, class);
+            }
+        }
+        if let Some((id, class)) = hop.to.zip(hop.crossing.class) {
+            let notices = [self.policer(hop), self.default_traffic(id, class, packet)];
+            notices.into_iter().flatten().for_each(|notice| self.blame(id, None, notice));
+            if let Some((culprit, notice)) = self.cnp(hop, id, class) {
+                self.blame(culprit, None, notice);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Groups ports and NICs into fabrics, and finds what each fabric's majority does.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Graph, Layer, Role};
@@ -137,7 +138,7 @@ impl Fabric {
         let majority = cnps.chunk_by(Dscp::eq).find(|votes| votes.len() > 1 && votes.len() * 2 > cnps.len());
         self.usual_cnp = majority.map(|votes| votes[0]);
         let intent = &network.site.config.intent;
-        let all = || self.ports.iter().chain(&self.nics).map(|id| network.port(*id));
+        let all = || self.ports.par_iter().chain(&self.nics).map(|id| network.port(*id));
         let may_negotiate = |port: &Port| {
             port.nic.is_none()
                 && !port.pfc.is(Pfc::Off)
@@ -146,17 +147,20 @@ impl Fabric {
         };
         // With no host to say otherwise, PFC forced on shows what was meant even if nothing is paused.
         let is_meant = |port: &Port| port.pfc.is(Pfc::On) && self.nics.is_empty() && intent.mode.get().is_none();
-        let with_pfc = all().filter(|port| port.uses_pfc() || may_negotiate(port) || is_meant(port)).count();
+        let has_pfc = |port: &&Port| port.uses_pfc() || may_negotiate(port) || is_meant(port);
         let with_link_pause = all().filter(|port| port.uses_link_pause()).count();
+        // Counting stops where the comparison is settled.
+        let with_pfc = all().filter(has_pfc).take_any(with_link_pause + 1).count();
         let is_paused_link = |id: &PortId| {
             network.port(*id).uses_link_pause()
                 && network.peer(*id).map_or(network.is_switch(*id), |peer| network.port(peer).uses_link_pause())
         };
-        let has_paused_link = self.ports.iter().chain(&self.nics).any(is_paused_link);
-        let is_all_shown = all().all(|port| port.pfc.value().is_some() && port.paused_priorities().value().is_some());
+        let has_paused_link = with_link_pause > 0 && self.ports.iter().chain(&self.nics).any(is_paused_link);
+        let is_all_shown =
+            || all().all(|port| port.pfc.value().is_some() && port.paused_priorities().value().is_some());
         self.prefers_link_pause = with_link_pause > with_pfc;
         self.regime = match () {
-            () if with_pfc > 0 || intent.is_lossless() && (has_paused_link || !is_all_shown) => Regime::Pfc,
+            () if with_pfc > 0 || intent.is_lossless() && (has_paused_link || !is_all_shown()) => Regime::Pfc,
             () if has_paused_link => Regime::LinkPause,
             () => Regime::Lossy,
         };
@@ -185,7 +189,7 @@ pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<
     let site = &network.site;
     let component = graph.components(Layer::Any);
     let mut is_loose = vec![false; site.devices.len()];
-    if site.ports().any(|(id, port)| port.nic.is_some() && roles[id].roce && is_adrift(network, id)) {
+    if site.ports().any(|(id, port)| is_adrift(network, id) && roles[id].roce && port.nic.is_some()) {
         site.ports()
             .filter(|(id, _)| is_vacant(network, roles, *id))
             .for_each(|(id, _)| is_loose[component[id.device.index()]] = true);
@@ -202,7 +206,7 @@ pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<
     let mut ids: FxHashMap<Key, FabricId> = FxHashMap::default();
     for (id, port) in site.ports() {
         let key = match network.peer(id) {
-            _ if port.nic.is_none() => of_switch(id.device),
+            _ if network.is_switch(id) => of_switch(id.device),
             _ if !roles[id].roce && !port.is_iwarp() => None,
             Some(peer) if network.is_switch(peer) => of_switch(peer.device).or(roles[id].roce.then_some(Key::Loose)),
             Some(peer) => (roles[id].roce || roles[peer].roce).then_some(Key::BackToBack(id.min(peer))),
@@ -218,7 +222,7 @@ pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<
         if fabric.devices.last() != Some(&id.device) {
             fabric.devices.push(id.device);
         }
-        if roles[id].roce && port.role == PortRole::Data {
+        if roles[id].roce && roles[id].is_data {
             fabric.add(network, id);
         }
     }

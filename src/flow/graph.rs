@@ -52,7 +52,7 @@ impl Graph {
                 .map(move |id| site.device(id).is_switch() && site.ports_of(id).any(|(port, _)| test(&roles[port])))
         };
         let has_roce: Vec<bool> = any_port(|role| role.roce).collect();
-        let is_usable = |end: &PortId| network.is_switch(*end) && !site.port(*end).down && !roles[*end].declared_off;
+        let is_usable = |end: &PortId| network.is_switch(*end) && roles[*end].is_usable;
         let cables = || {
             network
                 .links
@@ -76,10 +76,10 @@ impl Graph {
                 });
                 line.cables.extend(cable);
                 line.has_peer_link |= cable.is_none();
-                line.is_bridged |= cable.is_none_or(|ends| ends.iter().all(|end| !site.port(*end).is_routed()));
+                line.is_bridged |= cable.is_none_or(|ends| ends.iter().all(|end| !roles[*end].is_routed));
             }
         };
-        for [a, b] in cables().filter(|ends| ends.iter().all(|end| site.port(*end).role == PortRole::Data)) {
+        for [a, b] in cables().filter(|ends| ends.iter().all(|end| roles[*end].is_data)) {
             connect(a.device, b.device, Some([a, b]));
             connect(b.device, a.device, Some([b, a]));
         }

@@ -1,9 +1,11 @@
 //! Which ports and NICs are meant for RoCE.
 
+use rayon::prelude::*;
+
 use super::FabricId;
 use crate::config::{Config, RoceMode};
 use crate::model::{Device, Fact, Origin, Pfc, Port, PortRole, Transport};
-use crate::topology::{Network, PortId, PortMap};
+use crate::topology::{DeviceId, Network, PortId, PortMap};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Role {
@@ -15,6 +17,10 @@ pub struct Role {
     pub edge: bool,
     /// RoCE is meant to be disabled here.
     pub declared_off: bool,
+    /// Neither down nor declared off. This and the next two repeat the port, which is far slower to fetch.
+    pub is_usable: bool,
+    pub is_data: bool,
+    pub is_routed: bool,
     pub fabric: Option<FabricId>,
 }
 
@@ -53,34 +59,35 @@ impl Port {
 pub fn assign(network: &Network, carried: &[PortId]) -> PortMap<Role> {
     let site = &network.site;
     let config = &site.config;
-    let mut roles = PortMap::<Role>::new(site);
-    let mut declared_lossless = PortMap::<bool>::new(site);
-    for (id, port) in site.ports() {
-        let device = site.device(id.device);
-        declared_lossless[id] =
-            config.declared(device, port).is_some_and(|(mode, names_ports)| names_ports && mode.is(RoceMode::Lossless));
-        roles[id].declared_off = config.declared_off(device, port).is_some();
-        roles[id].roce = device.is_switch()
-            && !port.down
-            && !roles[id].declared_off
-            && (declared_lossless[id] || port.is_set_up_for_roce());
-    }
+    let declares_lossless = |device: &Device, port: &Port| {
+        config.declared(device, port).is_some_and(|(mode, names_ports)| names_ports && mode.is(RoceMode::Lossless))
+    };
+    let mut roles = PortMap::from_ports(site, |device, port| {
+        let declared_off = config.declared_off(device, port).is_some();
+        let is_usable = !port.down && !declared_off;
+        Role {
+            roce: device.is_switch() && is_usable && (declares_lossless(device, port) || port.is_set_up_for_roce()),
+            declared_off,
+            is_usable,
+            is_data: port.role == PortRole::Data,
+            is_routed: port.is_routed(),
+            ..Role::default()
+        }
+    });
     for id in carried.iter().copied().filter(|id| !site.port(*id).down) {
         if !roles[id].declared_off && network.is_switch(id) {
             (roles[id].roce, roles[id].carries) = (true, true);
         }
     }
-    let mut nics = Vec::new();
-    for host in site.device_ids().filter(|id| !site.device(*id).is_switch()) {
+    let roce_nics = |host: DeviceId| {
         let is_usable = |(id, port): &(PortId, &Port)| {
-            !port.down
-                && !roles[*id].declared_off
+            roles[*id].is_usable
                 && !port.is_iwarp()
                 && port.nic.as_ref().is_some_and(|nic| nic.infiniband.is_none() && !nic.is_bystander)
         };
         let is_meant = |(id, port): &(PortId, &Port)| {
             port.is_set_up_for_roce()
-                || declared_lossless[*id]
+                || declares_lossless(site.device(host), port)
                 || network.peer(*id).is_some_and(|peer| roles[peer].roce)
                 || carried.binary_search(id).is_ok()
         };
@@ -93,20 +100,22 @@ pub fn assign(network: &Network, carried: &[PortId]) -> PortMap<Role> {
                 .as_ref()
                 .is_some_and(|nic| nic.rdma_capable && (nic.rdma.disabled.is_none() || nic.rdma.running.is(true)))
         };
-        nics.extend(usable.filter(|port| is_meant(port) || !has_favourites && is_capable(port.1)).map(|(id, _)| id));
-    }
+        usable
+            .filter(|port| is_meant(port) || !has_favourites && is_capable(port.1))
+            .map(|(id, _)| id)
+            .collect::<Vec<_>>()
+    };
+    let hosts: Vec<DeviceId> = site.device_ids().filter(|id| !site.device(*id).is_switch()).collect();
+    let nics: Vec<PortId> = hosts.into_par_iter().flat_map_iter(roce_nics).collect();
     for nic in nics {
-        let switch_port = network
-            .peer(nic)
-            .filter(|peer| network.is_switch(*peer) && !site.port(*peer).down && !roles[*peer].declared_off);
+        let switch_port = network.peer(nic).filter(|peer| network.is_switch(*peer) && roles[*peer].is_usable);
         for id in switch_port.into_iter().chain([nic]) {
             (roles[id].roce, roles[id].carries) = (true, true);
         }
     }
-    for (id, port) in site.ports().filter(|(id, _)| network.is_switch(*id)) {
+    for (id, _) in site.ports().filter(|(id, _)| network.is_switch(*id)) {
         let role = &mut roles[id];
-        role.edge =
-            role.roce && port.role == PortRole::Data && !network.peer(id).is_some_and(|peer| network.is_switch(peer));
+        role.edge = role.roce && role.is_data && !network.peer(id).is_some_and(|peer| network.is_switch(peer));
         role.carries |= role.edge && config.intent.is_lossless();
     }
     roles

@@ -31,10 +31,10 @@ fn insert(streams: &mut Vec<Traffic>, traffic: Traffic) {
 impl<'a> Walker<'a> {
     pub fn new(network: &'a Network, flow: &'a mut Flow) -> Self {
         let mut subnet_switches: FxHashMap<Address, Option<DeviceId>> = FxHashMap::default();
-        for (nic, peer) in
-            flow.fabrics.iter().flat_map(|fabric| &fabric.nics).filter_map(|nic| Some((*nic, network.peer(*nic)?)))
-        {
-            for (address, _) in network.port(nic).addresses.iter().filter(|_| !network.port(peer).is_routed()) {
+        let nics = flow.fabrics.iter().flat_map(|fabric| &fabric.nics);
+        let linked = nics.filter_map(|nic| Some((*nic, network.peer(*nic)?)));
+        for (nic, peer) in linked.filter(|(_, peer)| !flow.roles[*peer].is_routed) {
+            for (address, _) in network.port(nic).addresses.iter() {
                 subnet_switches
                     .entry(address.subnet())
                     .or_insert(Some(peer.device))
@@ -49,10 +49,10 @@ impl<'a> Walker<'a> {
         let mut adrift = Vec::new();
         let faces_bystander =
             |id| network.peer(id).and_then(|peer| network.port(peer).nic.as_ref()).is_some_and(|nic| nic.is_bystander);
-        for (id, port) in network.site.ports() {
+        for (id, _) in network.site.ports() {
             let role = self.flow.roles[id];
             let peer = network.peer(id).filter(|peer| self.flow.roles[*peer].roce);
-            match (port.nic.is_some(), peer) {
+            match (!network.is_switch(id), peer) {
                 (true, None) if role.roce && is_adrift(network, id) => adrift.push(id),
                 (true, _) if role.roce => self.inject(id, peer),
                 (false, None) if role.edge && !faces_bystander(id) => self.inject(id, Some(id)),
@@ -181,10 +181,10 @@ impl<'a> Walker<'a> {
     fn is_plain(&self, ends: [PortId; 2]) -> bool {
         let ports = ends.map(|end| self.network.port(end));
         let has_no_qos = ports.iter().all(|port| port.is_bare());
-        let has_link_pause = ports.iter().all(|port| port.uses_link_pause());
+        let has_link_pause = || ports.iter().all(|port| port.uses_link_pause());
         let is_meant =
             self.network.site.config.intent.is_lossless() || ends.iter().any(|end| self.flow.roles[*end].carries);
-        has_no_qos && !has_link_pause && !is_meant && self.flow.regime_at(ends[0]) == Regime::Pfc
+        has_no_qos && !has_link_pause() && !is_meant && self.flow.regime_at(ends[0]) == Regime::Pfc
     }
 
     /// Traffic that crosses a peer-link is not checked there. It is followed further only if the
@@ -202,7 +202,7 @@ impl<'a> Walker<'a> {
     }
 
     fn can_enter(&self, stream: Stream, ends: impl IntoIterator<Item = PortId>) -> bool {
-        !stream.bridged_only || ends.into_iter().all(|end| !self.network.port(end).is_routed())
+        !stream.bridged_only || ends.into_iter().all(|end| !self.flow.roles[end].is_routed)
     }
 
     /// Everything that reaches an edge switch may leave by any of its edge ports.

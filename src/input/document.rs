@@ -41,7 +41,10 @@ pub struct Document<'a> {
     pub path: Text,
     pub text: &'a str,
     lines: Vec<Line<'a>>,
+    /// The positions of the lines, less most of those that repeat an earlier one.
+    novel: Vec<u32>,
     sections: Vec<(Option<Command<'a>>, Range<usize>)>,
+    is_whole: bool,
     /// The first line that is beyond a limit, and the limit.
     excess: Option<(u32, &'static str)>,
     conflict_marker: Option<u32>,
@@ -60,7 +63,9 @@ impl<'a> Document<'a> {
             path,
             text,
             lines: Vec::with_capacity(text.len() / 24),
+            novel: Vec::new(),
             sections: vec![(None, 0..0)],
+            is_whole: true,
             excess: None,
             conflict_marker: None,
             cut_captures: Vec::new(),
@@ -74,6 +79,7 @@ impl<'a> Document<'a> {
                 break;
             }
         }
+        document.novel = novel(&document.lines);
         document
     }
 
@@ -120,13 +126,21 @@ impl<'a> Document<'a> {
             while ranges.next_if(|range| *range.end() < line.number).is_some() {}
             !ranges.peek().is_some_and(|range| range.contains(&line.number))
         };
-        let mut rest = Self { lines: Vec::new(), sections: Vec::new(), cut_captures: Vec::new(), ..*self };
+        let mut rest = Self {
+            lines: Vec::new(),
+            novel: Vec::new(),
+            sections: Vec::new(),
+            cut_captures: Vec::new(),
+            is_whole: false,
+            ..*self
+        };
         for (prompt, body) in &self.sections {
             let prompt = prompt.filter(|(_, line)| is_kept(line));
             let start = rest.lines.len();
             rest.lines.extend(self.lines[body.clone()].iter().filter(|line| is_kept(line)));
             rest.sections.push((prompt, start..rest.lines.len()));
         }
+        rest.novel = novel(&rest.lines);
         rest
     }
 
@@ -135,8 +149,21 @@ impl<'a> Document<'a> {
         &self.lines
     }
 
+    /// The first of each distinct line with its position in `lines`, and a few repeats. Enough to tell a file's kind.
+    pub fn novel_lines(&self) -> impl Iterator<Item = (usize, &Line<'a>)> {
+        self.novel.iter().map(|position| (*position as usize, &self.lines[*position as usize]))
+    }
+
     pub fn sections(&self) -> impl Iterator<Item = Section<'_>> {
         self.sections.iter().map(|(prompt, body)| Section { prompt: *prompt, body: &self.lines[body.clone()] })
+    }
+
+    /// A command and its output as they stand in the file. `None` once lines have been taken out.
+    pub fn text_of(&self, section: Section<'_>) -> Option<&'a str> {
+        let (_, command) = section.prompt.as_ref().filter(|_| self.is_whole)?;
+        let last = section.body.last().unwrap_or(command);
+        let offset = |part: &str| part.as_ptr().addr().checked_sub(self.text.as_ptr().addr());
+        self.text.get(offset(command.text)?..offset(last.text)? + last.text.len())
     }
 
     /// Whether a collector started on this device and did not finish.
@@ -161,6 +188,21 @@ impl<'a> Document<'a> {
         }
         self.excess.map_or(Ok(()), |(line, limit)| Err(Error::on_line(self.path, line, limit)))
     }
+}
+
+/// Remembers one line in each slot of a small table, which its length and its two ends pick.
+fn novel<'l>(lines: &'l [Line<'l>]) -> Vec<u32> {
+    const SLOT_BITS: u32 = 9;
+    let mut seen = [None::<&Line<'_>>; 1 << SLOT_BITS];
+    let mut is_novel = |line: &'l Line<'l>| {
+        let Line { text, indent, .. } = line;
+        let ends = text.as_bytes().first_chunk().zip(text.as_bytes().last_chunk());
+        let ends =
+            ends.map_or(0, |(first, last)| u32::from_le_bytes(*first) ^ u32::from_be_bytes(*last).rotate_left(5));
+        let slot = ends.wrapping_add(text.len() as u32).wrapping_mul(0x9e37_79b1) >> (u32::BITS - SLOT_BITS);
+        seen[slot as usize].replace(line).is_none_or(|earlier| earlier.indent != *indent || earlier.text != *text)
+    };
+    (0..).zip(lines).filter(|(_, line)| is_novel(line)).map(|(position, _)| position).collect()
 }
 
 /// A script's `>>>>>>> heading <<<<<<<` is none.

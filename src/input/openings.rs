@@ -1,19 +1,20 @@
 //! Tells in a few instructions that a line starts with none of a list of words.
 
-const LETTERS: usize = 3;
-const BITS_PER_LETTER: usize = 5;
+/// A letter leaves the same remainder by this in either case.
+const ALPHABET: usize = 32;
+const SLOTS: usize = ALPHABET.pow(3);
 
 /// The first three letters of some words, in either case.
-pub struct Openings([bool; 1 << (LETTERS * BITS_PER_LETTER)]);
+pub struct Openings([bool; SLOTS]);
 
 const fn slot(text: &str) -> Option<usize> {
     let [first, second, third, ..] = *text.as_bytes() else { return None };
-    Some(((first as usize % 32) << BITS_PER_LETTER | second as usize % 32) << BITS_PER_LETTER | third as usize % 32)
+    Some((first as usize % ALPHABET * ALPHABET + second as usize % ALPHABET) * ALPHABET + third as usize % ALPHABET)
 }
 
 impl Openings {
     pub const fn of(words: &[&str]) -> Self {
-        Self([false; 1 << (LETTERS * BITS_PER_LETTER)]).and(words)
+        Self([false; SLOTS]).and(words)
     }
 
     /// Each word has at least three bytes.

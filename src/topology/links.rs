@@ -1,5 +1,7 @@
 //! Collects links from every source, the best source first.
 
+use std::net::IpAddr;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +15,28 @@ struct Linker<'s> {
     conflicts: Vec<[Link; 2]>,
     far_ends: PortMap<FarEnd>,
     strangers: Vec<Stranger>,
+}
+
+/// A port with an address on a subnet that has room for one cable.
+struct Holder {
+    /// Sorts as the address does within its subnet, and faster.
+    rank: (u8, u128),
+    address: Address,
+    port: PortId,
+    at: Origin,
+}
+
+impl Holder {
+    fn all_on(id: PortId, port: &Port) -> impl Iterator<Item = Self> {
+        let addresses = port.addresses.iter().chain(port.vlan_overrides.iter().flat_map(|vlan| &vlan.addresses));
+        addresses.filter(|(address, _)| address.is_point_to_point()).map(move |&(address, at)| {
+            let bits = match address.ip {
+                IpAddr::V4(ip) => ip.to_bits().into(),
+                IpAddr::V6(ip) => ip.to_bits(),
+            };
+            Self { rank: (address.prefix, bits), address, port: id, at }
+        })
+    }
 }
 
 pub fn connect(site: Site) -> Network {
@@ -131,32 +155,25 @@ impl Linker<'_> {
     }
 
     fn subnets(&mut self) {
-        let mut holders: Vec<(Address, Address, PortId, Origin)> = Vec::new();
-        for (id, port) in self.site.ports() {
-            let addresses = port.addresses.iter().chain(port.vlan_overrides.iter().flat_map(|vlan| &vlan.addresses));
-            holders.extend(
-                addresses
-                    .filter(|(address, _)| address.is_point_to_point())
-                    .map(|(address, at)| (address.subnet(), *address, id, *at)),
-            );
-        }
-        holders.par_sort_unstable_by_key(|(_, address, port, _)| (address.prefix, address.ip, *port));
-        for subnet in holders.chunk_by(|left, right| left.0 == right.0) {
-            let mut sides = subnet
-                .chunk_by(|left, right| left.1 == right.1 && left.2.device == right.2.device && left.3 == right.3);
+        let site = self.site;
+        let ports = site.device_ids().collect::<Vec<_>>().into_par_iter().flat_map_iter(|device| site.ports_of(device));
+        let mut holders: Vec<Holder> = ports.flat_map_iter(|(id, port)| Holder::all_on(id, port)).collect();
+        holders.par_sort_unstable_by_key(|holder| (holder.rank, holder.port));
+        for subnet in holders.chunk_by(|left, right| left.address.subnet() == right.address.subnet()) {
+            let mut sides = subnet.chunk_by(|left, right| {
+                (left.address, left.port.device, left.at) == (right.address, right.port.device, right.at)
+            });
             let (Some(near), Some(far), None) = (sides.next(), sides.next(), sides.next()) else { continue };
-            let ports = |side: &[(Address, Address, PortId, Origin)]| {
-                side.iter().map(|(_, _, port, _)| *port).collect::<Vec<_>>()
-            };
+            let ports = |side: &[Holder]| side.iter().map(|holder| holder.port).collect::<Vec<_>>();
             // Routed interfaces can share a subnet across a switch that only bridges them.
-            let is_bridged = |side: &[(Address, Address, PortId, Origin)]| {
+            let is_bridged = |side: &[Holder]| {
                 let far_end =
                     |port: PortId| self.link_at(port).map(|link| link.ends[usize::from(link.ends[0] == port)]);
-                far_end(side[0].2)
+                far_end(side[0].port)
                     .is_some_and(|peer| self.site.device(peer.device).is_switch() && !self.site.port(peer).is_routed())
             };
-            if near[0].1 != far[0].1 && !is_bridged(near) && !is_bridged(far) {
-                self.claim_each(&ports(near), &ports(far), LinkSource::Subnet, near[0].3, None);
+            if near[0].address != far[0].address && !is_bridged(near) && !is_bridged(far) {
+                self.claim_each(&ports(near), &ports(far), LinkSource::Subnet, near[0].at, None);
             }
         }
     }

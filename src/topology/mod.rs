@@ -7,6 +7,7 @@ mod vlans;
 
 use std::ops::{Index, IndexMut};
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub use directory::Directory;
@@ -36,6 +37,18 @@ pub struct PortMap<T>(Vec<Vec<T>>);
 impl<T: Clone + Default> PortMap<T> {
     pub fn new(site: &Site) -> Self {
         Self(site.devices.iter().map(|device| vec![T::default(); device.ports.len()]).collect())
+    }
+}
+
+impl<T: Send> PortMap<T> {
+    /// Looks at the ports on all threads.
+    pub fn from_ports(site: &Site, value: impl Fn(&Device, &Port) -> T + Sync) -> Self {
+        Self(
+            site.devices
+                .par_iter()
+                .map(|device| device.ports.iter().map(|port| value(device, port)).collect())
+                .collect(),
+        )
     }
 }
 

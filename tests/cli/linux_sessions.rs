@@ -117,3 +117,17 @@ fn firmware_limits_are_checked() {
         assert_eq!(site.check().of_rule("invalid-setting").len(), count);
     }
 }
+
+#[test]
+fn output_that_two_hosts_share_is_cited_where_each_has_it() {
+    let site = Scratch::fixture("pair");
+    for file in ["gpu1.txt", "gpu2.txt"] {
+        site.replace(file, "state: dscp", "state: pcp");
+    }
+    site.write("gpu2.txt", format!("root@gpu2:~# uptime\n\n{}", site.read("gpu2.txt")));
+    let report = site.run_with_variable(&["check", "--format", "json"], "RAYON_NUM_THREADS", "1").report();
+    let locations =
+        report.of_rule("trust-mismatch").into_iter().flat_map(|found| found["locations"].as_array().unwrap());
+    let cited = locations.map(|at| format!("{}:{}", at["path"].as_str().unwrap(), at["line"])).collect::<Vec<_>>();
+    assert!(["gpu1.txt:3", "gpu2.txt:5"].iter().all(|line| cited.iter().any(|at| at == line)), "{cited:?}");
+}

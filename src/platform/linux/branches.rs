@@ -79,6 +79,10 @@ impl Branches {
         found
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.teardown.is_empty() && self.conditional.is_empty()
+    }
+
     pub fn is_teardown(&self, line: u32) -> bool {
         holding(&self.teardown, line).is_some()
     }

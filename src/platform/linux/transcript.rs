@@ -1,5 +1,7 @@
 //! Walks a file's commands and output, and files each observation under its host and NIC.
 
+mod repeats;
+
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
@@ -23,6 +25,7 @@ use crate::rules::Rule;
 const MOST_CONTINUATIONS: usize = 200;
 /// How far back a script's other branch is looked for, in settings.
 const MOST_ALTERNATIVES: usize = 2000;
+const USUAL_LINES: usize = 1000;
 
 struct Reader<'d> {
     document: &'d Document<'d>,
@@ -41,6 +44,8 @@ struct Reader<'d> {
     /// A script has reached a point where its commands may be alternatives.
     has_branched: bool,
     branches: Branches,
+    /// How many have been started.
+    commands: usize,
 }
 
 /// One capture for each host in a file. Lines in `skipped` ranges belong to a switch.
@@ -59,11 +64,15 @@ pub fn read(document: &Document<'_>, skipped: &[RangeInclusive<u32>]) -> Vec<Cap
         hash_is_prompt: hash_is_prompt(document),
         has_branched: false,
         branches: Branches::find(document),
+        commands: 0,
     };
     name.command.into_iter().for_each(|command| reader.expect_output_of(command));
     json::read(document, &mut reader.captures[0]);
-    for section in document.sections() {
-        reader.section(section, skipped);
+    let mut sections = document.sections().peekable();
+    while let Some(section) = sections.next() {
+        if !(skipped.is_empty() && sections.peek().is_some_and(|next| reader.repeatable_section(section, *next))) {
+            reader.section(section, skipped);
+        }
     }
     reader.finish_command();
     // In a list of commands to run, none has any output.
@@ -147,7 +156,13 @@ impl Reader<'_> {
         }
         self.current = name.map_or(0, |name| {
             *self.hosts.entry(Text::new(short_name(&name)).lowercase()).or_insert_with(|| {
-                self.captures.push(Capture { name: Some(name), ..Capture::default() });
+                // Most files are about one host.
+                let observations = Vec::with_capacity(if self.captures.len() == 1 {
+                    self.document.lines().len().min(USUAL_LINES)
+                } else {
+                    0
+                });
+                self.captures.push(Capture { name: Some(name), observations, ..Capture::default() });
                 self.captures.len() - 1
             })
         });
@@ -256,6 +271,7 @@ impl Reader<'_> {
     }
 
     fn start_command(&mut self, host: Option<Text>) {
+        self.commands += 1;
         self.finish_command();
         self.select_host(host.or(self.header));
     }
