@@ -73,7 +73,7 @@ def stage_one_change(folder: Path) -> None:
     git("add", "-A")
 
 
-def report(what: str, cost: Cost, comparison: str = "") -> None:
+def report(what: str, cost: Cost | str, comparison: str = "") -> None:
     print(f"| {what} | {cost} | {comparison} |", flush=True)
 
 
@@ -119,9 +119,9 @@ class Bench:
         _, _, medium = self.healthy(MEDIUM_PODS, 7)
         folder, size, large = self.healthy(LARGE_PODS, 3)
         counting = measure(["find", ".", "-type", "f", "-exec", "wc", "-l", "{}", "+"], folder, 3)
-        report(
-            f"`wc -l`, {LARGE_PODS} pods", counting, f"`check` takes {large.seconds / counting.seconds:.1f}x as long"
-        )
+        # A child's peak memory is never below this process's, which is far above that of `wc`.
+        ratio = f"`check` takes {large.seconds / counting.seconds:.1f}x as long"
+        report(f"`wc -l`, {LARGE_PODS} pods", f"{counting.seconds:.3f} s", ratio)
         print(
             f"\nFrom {MEDIUM_PODS} to {LARGE_PODS} pods, time grows {large.seconds / medium.seconds:.1f}x and memory "
             f"{large.mebibytes / medium.mebibytes:.1f}x. At {LARGE_PODS} pods `check` runs at "

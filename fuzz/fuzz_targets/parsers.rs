@@ -101,7 +101,7 @@ fn check(source: Source, mut inputs: Inputs, files: &[ParsedFile], choice: usize
     let written = match formats.get(choice % (formats.len() + 2)) {
         Some(format) => {
             let analyses: Vec<Analysis> = sites.into_iter().map(Analysis::new).collect();
-            report::write(&Report::new(&analyses, &inputs.selection), *format, Style::PLAIN, &mut output)
+            report::write(&Report::new(&analyses, &inputs.selection), &analyses, *format, Style::PLAIN, &mut output)
         }
         None if choice % 2 == 0 => {
             let analyses: Vec<Analysis> = sites.into_iter().map(Analysis::new).collect();
@@ -112,9 +112,9 @@ fn check(source: Source, mut inputs: Inputs, files: &[ParsedFile], choice: usize
             let mut devices = sites.iter().flat_map(|site| &site.devices);
             let Some(device) = devices.find(|device| device.files.contains(&source.path)) else { return Ok(output) };
             let after = site::assemble(&inputs, files, &[Typed::read(&device.name, &source, &sites)?])?;
-            let (report, _) =
+            let review::Reviewed { report, after, .. } =
                 review::compare(Some(sites), after, &[source.path].into_iter().collect(), &inputs.selection);
-            report::write(&report, Format::Human, Style::PLAIN, &mut output)
+            report::write(&report, &after, Format::Human, Style::PLAIN, &mut output)
         }
     };
     written.unwrap();

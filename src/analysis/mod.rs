@@ -76,7 +76,7 @@ pub struct Report {
     pub unverified: Vec<Unverified>,
     pub agreement: Agreement,
     pub devices: Vec<DeviceSummary>,
-    pub links: Vec<LinkSummary>,
+    pub link_count: usize,
     /// Present for `diff`, whose findings are only the new ones.
     pub review: Option<Review>,
 }
@@ -106,6 +106,21 @@ impl Analysis {
             port: port.name,
             holder: port.subinterface.or(port.bundle).map(|holder| holder.name),
         }
+    }
+
+    /// Left out of a [`Report`], since few formats list them and a large fabric has many.
+    pub fn links(&self) -> Vec<LinkSummary> {
+        let (network, health) = (&self.network, health::Health::new(self));
+        let mut links: Vec<_> = network.links.iter().map(|link| (link.ends, link.source)).collect();
+        links.iter_mut().for_each(|(ends, _)| ends.sort_by_key(|end| (!network.is_switch(*end), *end)));
+        links.par_sort_unstable();
+        let summary = |(ends, source): ([PortId; 2], LinkSource)| LinkSummary {
+            site: network.site.name,
+            ends: ends.map(|end| self.end(end)),
+            source,
+            verdict: health.link(ends),
+        };
+        links.into_par_iter().map(summary).collect()
     }
 
     fn is_selected(&self, device: DeviceId, selection: &Selection) -> bool {
@@ -165,7 +180,7 @@ impl Report {
             unverified: Vec::new(),
             agreement: Agreement::default(),
             devices: Vec::new(),
-            links: Vec::new(),
+            link_count: 0,
             review: None,
         };
         analyses.iter().for_each(|analysis| report.add_site(analysis, selection));
@@ -208,14 +223,6 @@ impl Report {
             verdict: health.device(id),
             has_edge_port: site.ports_of(id).any(|(port, _)| analysis.flow.roles[port].edge),
         }));
-        let mut links: Vec<_> = analysis.network.links.iter().map(|link| (link.ends, link.source)).collect();
-        links.iter_mut().for_each(|(ends, _)| ends.sort_by_key(|end| (!analysis.network.is_switch(*end), *end)));
-        links.par_sort_unstable();
-        self.links.par_extend(links.into_par_iter().map(|(ends, source)| LinkSummary {
-            site: site.name,
-            ends: ends.map(|end| analysis.end(end)),
-            source,
-            verdict: health.link(ends),
-        }));
+        self.link_count += analysis.network.links.len();
     }
 }

@@ -51,20 +51,18 @@ fn drifted(cause: Text, group: &str, (setting, [(own, at), (other, other_at)]): 
 impl Checker<'_> {
     pub(super) fn drift(&mut self) {
         self.network.pairs.iter().for_each(|pair| self.paired_switches(*pair));
-        for device in self.network.site.device_ids() {
-            let (mut bundles, mut alike) = (BTreeMap::<Text, Vec<PortId>>::new(), [Vec::new(), Vec::new()]);
-            for (id, port) in self
-                .network
-                .site
-                .ports_of(device)
-                .filter(|(id, port)| self.flow.roles[*id].roce && port.role == PortRole::Data)
-            {
-                port.bundle.into_iter().for_each(|bundle| bundles.entry(bundle.name).or_default().push(id));
-                alike[usize::from(self.flow.roles[id].edge)].push(id);
-            }
-            bundles.into_iter().for_each(|(name, members)| self.bundle(name, &members));
-            alike.iter().filter(|ports| ports.len() >= MANY).for_each(|ports| self.odd_one_out(ports));
+        self.on_all_threads(self.network.site.device_ids(), Self::drift_within);
+    }
+
+    fn drift_within(&mut self, device: DeviceId) {
+        let (mut bundles, mut alike) = (BTreeMap::<Text, Vec<PortId>>::new(), [Vec::new(), Vec::new()]);
+        let roles = &self.flow.roles;
+        for (id, port) in self.network.site.ports_of(device).filter(|(id, _)| roles[*id].roce && roles[*id].is_data) {
+            port.bundle.into_iter().for_each(|bundle| bundles.entry(bundle.name).or_default().push(id));
+            alike[usize::from(roles[id].edge)].push(id);
         }
+        bundles.into_iter().for_each(|(name, members)| self.bundle(name, &members));
+        alike.iter().filter(|ports| ports.len() >= MANY).for_each(|ports| self.odd_one_out(ports));
     }
 
     fn paired_switches(&mut self, [first, second]: [DeviceId; 2]) {

@@ -8,7 +8,7 @@ use crate::topology::PortId;
 
 impl Checker<'_> {
     pub(super) fn hosts(&mut self) {
-        for (id, port) in self.network.site.ports() {
+        for (id, port) in self.network.site.ports().filter(|(id, _)| !self.network.is_switch(*id)) {
             let Some(nic) = &port.nic else { continue };
             let notices = [self.rdma_switch(id, port, nic), self.link_type(id, nic), self.transport(id, port, nic)];
             notices

@@ -109,6 +109,18 @@ impl<'a> Checker<'a> {
         Self { network, flow, intent: &network.site.config.intent, suspects, earlier, records: Vec::new() }
     }
 
+    /// Runs a check that needs no other's findings on each item, and keeps what it finds in the items' order.
+    fn on_all_threads<T: Send>(&mut self, items: impl IntoIterator<Item = T>, check: impl Fn(&mut Self, T) + Sync) {
+        let fresh = || Self::new(self.network, self.flow, self.suspects, self.earlier);
+        let step = |mut checker: Self, item: T| {
+            check(&mut checker, item);
+            checker
+        };
+        let checkers = Vec::from_iter(items).into_par_iter().fold(fresh, step);
+        let found: Vec<Record> = checkers.flat_map_iter(|checker| checker.records).collect();
+        self.records.extend(found);
+    }
+
     fn port(&self, id: PortId) -> &'a Port {
         self.network.port(id)
     }

@@ -23,22 +23,15 @@ impl Port {
 impl Checker<'_> {
     pub(super) fn ports(&mut self) {
         let stopped = self.stopped_at_classifier();
-        let ports = self.network.site.ports();
-        for (id, port) in ports.filter(|(id, port)| self.flow.roles[*id].roce && port.role == PortRole::Data) {
-            let role = self.flow.roles[id];
-            if let Some(notice) = self.both_kinds_of_pause(port) {
-                self.blame(id, None, notice.certain(role.carries || role.edge));
-            }
-            let is_paused_link =
-                port.uses_link_pause() && self.network.peer(id).is_none_or(|peer| self.port(peer).uses_link_pause());
-            if port.nic.is_none() && self.flow.regime_at(id) == Regime::Pfc && !is_paused_link {
-                self.switch_port(id, port, stopped.contains(&id));
-            }
-        }
-        for device in self.network.site.device_ids().filter(|id| self.network.device(*id).is_switch()) {
-            self.peer_link(device);
-            self.left_out(device);
-        }
+        let (site, roles) = (&self.network.site, &self.flow.roles);
+        self.on_all_threads(site.device_ids(), |checker, device| {
+            let ports = site.ports_of(device).filter(|(id, _)| roles[*id].roce && roles[*id].is_data);
+            ports.for_each(|(id, port)| checker.roce_port(id, port, stopped.contains(&id)));
+        });
+        self.on_all_threads(site.device_ids().filter(|id| site.device(*id).is_switch()), |checker, device| {
+            checker.peer_link(device);
+            checker.left_out(device);
+        });
         let unproven = self.suspects.iter().filter(|hop| hop.crossing.outcome == Outcome::Unproven);
         let in_doubt: FxHashSet<usize> =
             unproven.filter_map(|hop| Some(self.flow.roles[hop.to.or(hop.from)?].fabric?.index())).collect();
@@ -75,6 +68,18 @@ impl Checker<'_> {
             stopped.remove(&id);
         }
         stopped
+    }
+
+    fn roce_port(&mut self, id: PortId, port: &Port, is_stopped: bool) {
+        let role = self.flow.roles[id];
+        if let Some(notice) = self.both_kinds_of_pause(port) {
+            self.blame(id, None, notice.certain(role.carries || role.edge));
+        }
+        let is_paused_link =
+            port.uses_link_pause() && self.network.peer(id).is_none_or(|peer| self.port(peer).uses_link_pause());
+        if port.nic.is_none() && self.flow.regime_at(id) == Regime::Pfc && !is_paused_link {
+            self.switch_port(id, port, is_stopped);
+        }
     }
 
     fn both_kinds_of_pause(&self, port: &Port) -> Option<Notice> {

@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use super::Status;
 use super::load::{self, InputOptions};
 use super::output::OutputOptions;
-use crate::analysis::{Report, Verdict};
+use crate::analysis::{Analysis, Report, Verdict};
 use crate::error::Result;
 use crate::input::Tree;
 use crate::report::{self, Format};
@@ -52,8 +52,8 @@ impl ReportOptions {
         matches!(self.format, Format::Human | Format::Concise)
     }
 
-    pub fn finish(&self, report: &Report, output: &OutputOptions) -> Result<Status> {
-        output.write(|style, out| report::write(report, self.format, style, out))?;
+    pub fn finish(&self, report: &Report, analyses: &[Analysis], output: &OutputOptions) -> Result<Status> {
+        output.write(|style, out| report::write(report, analyses, self.format, style, out))?;
         let lowest = match self.fail_on {
             FailOn::Error => Some(Severity::Error),
             FailOn::Warning => Some(Severity::Warning),
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
     };
     let loaded = load::analyse(site::gather(&request, &tree)?, output)?;
     let report = Report::new(&loaded.analyses, &loaded.selection);
-    let status = arguments.report.finish(&report, output);
+    let status = arguments.report.finish(&report, &loaded.analyses, output);
     super::abandon((loaded, report));
     status
 }

@@ -10,7 +10,7 @@ use super::load::{self, InputOptions};
 use super::output::OutputOptions;
 use crate::error::{Error, Result};
 use crate::input::{Kind, Source, Tree};
-use crate::review::{self, Before};
+use crate::review::{self, Before, Reviewed};
 use crate::site::{self, Inputs, Request, Typed};
 
 #[derive(Args)]
@@ -43,20 +43,19 @@ fn device_and_file(argument: &str) -> std::result::Result<(String, PathBuf), &'s
 
 pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
     let request = arguments.input.request()?;
-    let (mut report, analyses) = if arguments.apply.is_empty() {
+    let mut reviewed = if arguments.apply.is_empty() {
         arguments.against_base(request, output)?
     } else {
         arguments.with_commands(&request, output)?
     };
+    let Reviewed { report, after, .. } = &mut reviewed;
     let review = report.review.get_or_insert_default();
     let is_quiet =
         arguments.staged && review.is_idle && review.config_changes.is_empty() && arguments.report.is_for_people();
-    let status = if is_quiet { Ok(Status::Passed) } else { arguments.report.finish(&report, output) };
-    super::abandon((report, analyses));
+    let status = if is_quiet { Ok(Status::Passed) } else { arguments.report.finish(report, after, output) };
+    super::abandon(reviewed);
     status
 }
-
-type Reviewed = (crate::analysis::Report, Vec<crate::analysis::Analysis>);
 
 impl Arguments {
     fn with_commands(&self, request: &Request, output: &OutputOptions) -> Result<Reviewed> {
@@ -96,9 +95,9 @@ impl Arguments {
             || earlier.map(|files| site::assemble(&inputs, files, &[]).unwrap_or_default()),
             || site::assemble(&inputs, files, &[]),
         );
-        let (mut report, analyses) = review::compare(earlier, later?, &changed.unwrap_or_default(), &inputs.selection);
-        report.review.get_or_insert_default().config_changes = review::config_changes(&before, &inputs);
-        Ok((report, analyses))
+        let mut reviewed = review::compare(earlier, later?, &changed.unwrap_or_default(), &inputs.selection);
+        reviewed.report.review.get_or_insert_default().config_changes = review::config_changes(&before, &inputs);
+        Ok(reviewed)
     }
 
     fn read_folders(&self, request: &Request, folder: PathBuf) -> Result<(Inputs, Before)> {

@@ -180,11 +180,11 @@ impl<'a> Walker<'a> {
     /// A link in a PFC fabric that nothing sets up, or declares, for RoCE.
     fn is_plain(&self, ends: [PortId; 2]) -> bool {
         let ports = ends.map(|end| self.network.port(end));
-        let has_no_qos = ports.iter().all(|port| port.is_bare());
+        let has_no_qos = || ports.iter().all(|port| port.is_bare());
         let has_link_pause = || ports.iter().all(|port| port.uses_link_pause());
         let is_meant =
             self.network.site.config.intent.is_lossless() || ends.iter().any(|end| self.flow.roles[*end].carries);
-        has_no_qos && !has_link_pause() && !is_meant && self.flow.regime_at(ends[0]) == Regime::Pfc
+        !is_meant && has_no_qos() && !has_link_pause() && self.flow.regime_at(ends[0]) == Regime::Pfc
     }
 
     /// Traffic that crosses a peer-link is not checked there. It is followed further only if the

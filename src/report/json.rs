@@ -120,7 +120,7 @@ impl From<&analysis::Finding> for Finding {
     }
 }
 
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &Report, links: &[analysis::LinkSummary], out: &mut dyn Write) -> io::Result<()> {
     let root = Root {
         version: VERSION,
         verdict: report.verdict,
@@ -151,8 +151,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 files: &device.files,
             })
             .collect(),
-        links: report
-            .links
+        links: links
             .iter()
             .map(|link| Link { site: link.site, a: link.ends[0].into(), b: link.ends[1].into(), source: link.source })
             .collect(),

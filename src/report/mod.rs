@@ -29,7 +29,7 @@ use clap::ValueEnum;
 pub use snippet::render_error;
 pub use style::Style;
 
-use crate::analysis::{Finding, Report};
+use crate::analysis::{Analysis, Finding, Report};
 
 /// How many findings of one rule a report for people shows.
 const MOST_PER_RULE: usize = 50;
@@ -57,17 +57,25 @@ pub enum Format {
     Html,
 }
 
-pub fn write(report: &Report, format: Format, style: Style, out: &mut dyn Write) -> io::Result<()> {
+/// `analyses` are those that the report was made from.
+pub fn write(
+    report: &Report,
+    analyses: &[Analysis],
+    format: Format,
+    style: Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let links = || analyses.iter().flat_map(Analysis::links).collect::<Vec<_>>();
     match format {
         Format::Human => human::write(report, style, out),
         Format::Concise => concise::write(report, style, out),
-        Format::Json => json::write(report, out),
+        Format::Json => json::write(report, &links(), out),
         Format::Sarif => sarif::write(report, out),
         Format::Github => github::write(report, out),
         Format::Gitlab => gitlab::write(report, out),
         Format::Junit => junit::write(report, out),
         Format::Markdown => markdown::write(report, out),
-        Format::Html => html::write(report, out),
+        Format::Html => html::write(report, &links(), out),
     }
 }
 

@@ -57,7 +57,7 @@ impl Report {
             "{}, {} and {}",
             named(&switches, "switch"),
             named(&hosts, "host"),
-            count(self.links.len(), "known link")
+            count(self.link_count, "known link")
         )];
         let caveat = if self.unverified.is_empty() { "" } else { ", as far as shown" };
         for ((marking, protection), tally) in &self.agreement.markings {

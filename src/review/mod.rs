@@ -38,19 +38,26 @@ pub struct ConfigChange {
     pub line: Text,
 }
 
+pub struct Reviewed {
+    pub report: Report,
+    pub after: Vec<Analysis>,
+    /// Handed back so that a command that is about to exit need not free it.
+    _before: Vec<Analysis>,
+}
+
 /// `before` is `None` where no file differs. `changed` holds the paths that do.
 pub fn compare(
     before: Option<Vec<Site>>,
     after: Vec<Site>,
     changed: &FxHashSet<Text>,
     selection: &Selection,
-) -> (Report, Vec<Analysis>) {
+) -> Reviewed {
     let Some(before) = before else {
         let after: Vec<Analysis> = after.into_iter().map(Analysis::new).collect();
         let mut report = Report::new(&after, selection);
         report.review =
             Some(Review { unchanged: std::mem::take(&mut report.findings).len(), is_idle: true, ..Review::default() });
-        return (report, after);
+        return Reviewed { report, after, _before: Vec::new() };
     };
     let follow = |site: Site| {
         let network = Network::new(site);
@@ -81,5 +88,5 @@ pub fn compare(
     let review = Review { changes, ..findings::keep_new(&mut report, earlier, &sides, changed) };
     report.review = Some(review);
     drop(sides);
-    (report, after.into_iter().chain(before).collect())
+    Reviewed { report, after, _before: before }
 }

@@ -18,23 +18,22 @@ struct Linker<'s> {
 }
 
 /// A port with an address on a subnet that has room for one cable.
-struct Holder {
-    /// Sorts as the address does within its subnet, and faster.
-    rank: (u8, u128),
-    address: Address,
+struct Holder<'s> {
     port: PortId,
-    at: Origin,
+    held: &'s (Address, Origin),
+    /// Sorts as the address does, and faster.
+    rank: (u8, u64, u64),
 }
 
-impl Holder {
-    fn all_on(id: PortId, port: &Port) -> impl Iterator<Item = Self> {
+impl<'s> Holder<'s> {
+    fn all_on(id: PortId, port: &'s Port) -> impl Iterator<Item = Self> {
         let addresses = port.addresses.iter().chain(port.vlan_overrides.iter().flat_map(|vlan| &vlan.addresses));
-        addresses.filter(|(address, _)| address.is_point_to_point()).map(move |&(address, at)| {
-            let bits = match address.ip {
+        addresses.filter(|(address, _)| address.is_point_to_point()).map(move |held| {
+            let bits: u128 = match held.0.ip {
                 IpAddr::V4(ip) => ip.to_bits().into(),
                 IpAddr::V6(ip) => ip.to_bits(),
             };
-            Self { rank: (address.prefix, bits), address, port: id, at }
+            Self { port: id, held, rank: (held.0.prefix, (bits >> u64::BITS) as u64, bits as u64) }
         })
     }
 }
@@ -157,23 +156,22 @@ impl Linker<'_> {
     fn subnets(&mut self) {
         let site = self.site;
         let ports = site.device_ids().collect::<Vec<_>>().into_par_iter().flat_map_iter(|device| site.ports_of(device));
-        let mut holders: Vec<Holder> = ports.flat_map_iter(|(id, port)| Holder::all_on(id, port)).collect();
+        let mut holders: Vec<Holder<'_>> = ports.flat_map_iter(|(id, port)| Holder::all_on(id, port)).collect();
         holders.par_sort_unstable_by_key(|holder| (holder.rank, holder.port));
-        for subnet in holders.chunk_by(|left, right| left.address.subnet() == right.address.subnet()) {
-            let mut sides = subnet.chunk_by(|left, right| {
-                (left.address, left.port.device, left.at) == (right.address, right.port.device, right.at)
-            });
+        for subnet in holders.chunk_by(|left, right| left.held.0.subnet() == right.held.0.subnet()) {
+            let mut sides =
+                subnet.chunk_by(|left, right| (left.held, left.port.device) == (right.held, right.port.device));
             let (Some(near), Some(far), None) = (sides.next(), sides.next(), sides.next()) else { continue };
-            let ports = |side: &[Holder]| side.iter().map(|holder| holder.port).collect::<Vec<_>>();
+            let ports = |side: &[Holder<'_>]| side.iter().map(|holder| holder.port).collect::<Vec<_>>();
             // Routed interfaces can share a subnet across a switch that only bridges them.
-            let is_bridged = |side: &[Holder]| {
+            let is_bridged = |side: &[Holder<'_>]| {
                 let far_end =
                     |port: PortId| self.link_at(port).map(|link| link.ends[usize::from(link.ends[0] == port)]);
                 far_end(side[0].port)
                     .is_some_and(|peer| self.site.device(peer.device).is_switch() && !self.site.port(peer).is_routed())
             };
-            if near[0].address != far[0].address && !is_bridged(near) && !is_bridged(far) {
-                self.claim_each(&ports(near), &ports(far), LinkSource::Subnet, near[0].at, None);
+            if near[0].rank != far[0].rank && !is_bridged(near) && !is_bridged(far) {
+                self.claim_each(&ports(near), &ports(far), LinkSource::Subnet, near[0].held.1, None);
             }
         }
     }

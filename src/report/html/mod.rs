@@ -9,7 +9,7 @@ use super::capped;
 use super::detail::{Detail, NOT_SHOWN_BY_CONFIGS, findings_heading, paragraph};
 use super::markup::escape;
 use super::words::count;
-use crate::analysis::{Finding, Report, Verdict};
+use crate::analysis::{Finding, LinkSummary, Report, Verdict};
 
 const MOST_PICTURES: usize = 10;
 const HEAD: &str = r#"<!DOCTYPE html>
@@ -25,12 +25,12 @@ fn manual_text(text: &str) -> String {
     escape(&paragraph(text)).split('`').enumerate().map(part).collect()
 }
 
-fn write_pictures(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+fn write_pictures(report: &Report, links: &[LinkSummary], out: &mut dyn Write) -> io::Result<()> {
     let mut sites: Vec<_> = report.devices.chunk_by(|left, right| left.site == right.site).collect();
     sites.sort_by_cached_key(|devices| devices.iter().map(|device| device.verdict).min());
     for devices in sites.iter().take(MOST_PICTURES) {
         let site = devices[0].site;
-        let folded = fold::fold(devices, report.links.iter().filter(|link| link.site == site));
+        let folded = fold::fold(devices, links.iter().filter(|link| link.site == site));
         writeln!(out, "<h2>{}</h2>", escape(&report.with_site("Fabric".to_owned(), site)))?;
         write!(out, "{}", picture::figure(&folded))?;
     }
@@ -70,7 +70,7 @@ fn write_list(heading: &str, items: impl ExactSizeIterator<Item = String>, out: 
     writeln!(out, "<h2>{heading}</h2>\n<ul>\n{items}</ul>")
 }
 
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &Report, links: &[LinkSummary], out: &mut dyn Write) -> io::Result<()> {
     let verdict = report.verdict;
     writeln!(
         out,
@@ -79,7 +79,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     )?;
     writeln!(out, "<body>\n<header class=\"{verdict}\"><h1>Verdict: <b>{verdict}</b></h1>")?;
     writeln!(out, "<p>{}</p></header>", manual_text(&report.headline()))?;
-    write_pictures(report, out)?;
+    write_pictures(report, links, out)?;
     let (shown, more) = capped(&report.findings);
     if !shown.is_empty() {
         writeln!(out, "<h2>{}</h2>", findings_heading(report))?;
