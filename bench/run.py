@@ -18,6 +18,7 @@ BENCH = Path(__file__).resolve().parent
 TARGET = BENCH.parent / "target"
 PEERS = ["netutils", "ciscoconfparse2"]
 SMALL_PODS, MEDIUM_PODS, LARGE_PODS = 13, 39, 392
+SMALL_RUNS = 31
 
 Command = Sequence[str | Path]
 
@@ -93,13 +94,13 @@ class Bench:
     def small(self) -> float:
         """Gives netutils' rate in bytes per second."""
         python = peer_python()
-        folder, size, check = self.healthy(SMALL_PODS, 11)
+        folder, size, check = self.healthy(SMALL_PODS, SMALL_RUNS)
         costs = {}
-        for peer, runs in zip(PEERS, (3, 1), strict=True):
+        for peer, runs in zip(PEERS, (7, 1), strict=True):
             cost = costs[peer] = measure([python, BENCH / "peers.py", peer, "switches"], folder, runs)
             what = f"{peer}, only parsing those switches ({size.switch_bytes / 1e6:.1f} MB)"
             report(what, cost, f"`check` is {cost.seconds / check.seconds:.1f}x faster")
-        cost = measure([self.binary, "check", "switches"], folder, 11, expected="Verdict: unverified")
+        cost = measure([self.binary, "check", "switches"], folder, SMALL_RUNS, expected="Verdict: unverified")
         report(
             "`check`, only those switches",
             cost,
@@ -107,17 +108,17 @@ class Bench:
         )
 
         stage_one_change(folder)
-        cost = measure([self.binary, "diff", "--staged"], folder, 11, 1, "1 new error")
+        cost = measure([self.binary, "diff", "--staged"], folder, SMALL_RUNS, 1, "1 new error")
         report("`diff --staged`, one changed file", cost, f"{cost.seconds / check.seconds:.2f}x `check`")
 
         fabric.write(self.scratch / "faulty", SMALL_PODS, faulty=True)
-        cost = measure([self.binary, "check"], self.scratch / "faulty", 11, 1, f"{size.switches} errors")
+        cost = measure([self.binary, "check"], self.scratch / "faulty", SMALL_RUNS, 1, f"{size.switches} errors")
         report("`check`, a fault on every switch", cost, f"{cost.seconds / check.seconds:.2f}x the healthy run")
         return size.switch_bytes / costs["netutils"].seconds
 
     def large(self, netutils_rate: float) -> None:
-        _, _, medium = self.healthy(MEDIUM_PODS, 7)
-        folder, size, large = self.healthy(LARGE_PODS, 3)
+        _, _, medium = self.healthy(MEDIUM_PODS, 15)
+        folder, size, large = self.healthy(LARGE_PODS, 5)
         counting = measure(["find", ".", "-type", "f", "-exec", "wc", "-l", "{}", "+"], folder, 3)
         # A child's peak memory is never below this process's, which is far above that of `wc`.
         ratio = f"`check` takes {large.seconds / counting.seconds:.1f}x as long"
