@@ -78,17 +78,35 @@ pub struct VlanOverride {
     pub addresses: Vec<(Address, Origin)>,
 }
 
+/// What a hop reads comes first, and `repr(C)` keeps it there, so that it shares a few cache lines.
 #[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
 pub struct Port {
-    pub name: Text,
-    /// The input gives no interface name, so `name` is a stand-in.
-    pub anonymous: bool,
-    /// Other names that cabling data may use.
-    pub aliases: Vec<Text>,
-    pub at: Origin,
+    pub nic: Option<Box<Nic>>,
+    /// Indexed by [`ClassId`], like `queues`.
+    pub classes: Arc<[Class]>,
+    pub queues: Arc<[Queue]>,
+    /// The priority given to frames that arrive without a tag, if not 0.
+    pub untagged_pcp: Option<Priority>,
     /// Shut down, or without a link.
     pub down: bool,
     pub role: PortRole,
+    /// Routed traffic from here crosses the fabric inside VXLAN.
+    pub routes_into_overlay: bool,
+    /// The input gives no interface name, so `name` is a stand-in.
+    pub anonymous: bool,
+    /// The classifier covers the whole switch or a VLAN, so it says nothing about this port's job.
+    pub inherits_classifier: bool,
+    /// Known to be `None` where nothing classifies.
+    pub classifier: Fact<Option<Arc<Classifier>>>,
+    pub pfc: Fact<Pfc>,
+    pub link_pause: Fact<LinkPause>,
+    pub mode: Fact<Mode>,
+    pub mtu: Fact<Mtu>,
+    pub name: Text,
+    /// Other names that cabling data may use.
+    pub aliases: Vec<Text>,
+    pub at: Origin,
     pub bundle: Option<Holder>,
     /// The subinterface whose settings this port has taken on.
     pub subinterface: Option<Holder>,
@@ -96,28 +114,12 @@ pub struct Port {
     pub addresses: Vec<(Address, Origin)>,
     /// Searched for a neighbour's name. It may hold secrets and is never shown.
     pub description: Option<(Arc<str>, Origin)>,
-    pub mode: Fact<Mode>,
     pub vlan_overrides: Vec<VlanOverride>,
-    /// Routed traffic from here crosses the fabric inside VXLAN.
-    pub routes_into_overlay: bool,
-    pub mtu: Fact<Mtu>,
-    pub pfc: Fact<Pfc>,
     /// Whether this end takes part in DCBX.
     pub negotiates: Fact<bool>,
-    pub link_pause: Fact<LinkPause>,
     pub watchdog: Fact<Watchdog>,
-    /// Known to be `None` where nothing classifies.
-    pub classifier: Fact<Option<Arc<Classifier>>>,
-    /// The classifier covers the whole switch or a VLAN, so it says nothing about this port's job.
-    pub inherits_classifier: bool,
     /// A profile that would supply the classifier if it were enabled.
     pub dormant_profile: Option<Holder>,
-    /// The priority given to frames that arrive without a tag, if not 0.
-    pub untagged_pcp: Option<Priority>,
-    /// Indexed by [`ClassId`], like `queues`.
-    pub classes: Arc<[Class]>,
-    pub queues: Arc<[Queue]>,
-    pub nic: Option<Box<Nic>>,
 }
 
 impl Port {
