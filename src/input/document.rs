@@ -149,9 +149,9 @@ impl<'a> Document<'a> {
         &self.lines
     }
 
-    /// The first of each distinct line with its position in `lines`, and a few repeats. Enough to tell a file's kind.
-    pub fn novel_lines(&self) -> impl Iterator<Item = (usize, &Line<'a>)> {
-        self.novel.iter().map(|position| (*position as usize, &self.lines[*position as usize]))
+    /// The first of each distinct line, and a few repeats. Enough for a test that looks at one line by itself.
+    pub fn novel_lines(&self) -> impl Iterator<Item = &Line<'a>> {
+        self.novel.iter().map(|position| &self.lines[*position as usize])
     }
 
     pub fn sections(&self) -> impl Iterator<Item = Section<'_>> {

@@ -165,9 +165,9 @@ pub fn detect(
     document: &Document<'_>,
     skipped: &[std::ops::RangeInclusive<u32>],
 ) -> Option<(&'static str, Option<Text>)> {
-    document.novel_lines().find(|(_, line)| OPENINGS.admit(line.text) && platform_of(line.text).is_some())?;
+    document.novel_lines().find(|line| OPENINGS.admit(line.text) && platform_of(line.text).is_some())?;
     let is_nxos = std::cell::LazyCell::new(|| document.lines().iter().any(|line| is_only_nxos(line.text)));
-    let mut platforms = document.lines().iter().filter_map(|line| {
+    let mut platforms = document.lines().iter().filter(|line| OPENINGS.admit(line.text)).filter_map(|line| {
         let is_skipped = || skipped.iter().any(|range| range.contains(&line.number));
         platform_of(line.text).filter(|_| !(is_slip(line.text) && *is_nxos || is_skipped()))
     });

@@ -177,3 +177,9 @@ fn a_range_too_long_for_any_switch_is_refused() {
         assert!(run.code == 2 && run.stderr.contains("65,536"), "{run}");
     }
 }
+
+#[test]
+fn a_repeated_header_counts_where_the_next_line_is_laid_out_as_eos() {
+    let text = "hostname sw9\ninterface Ethernet1\n!\ninterface Ethernet1\n   mtu 9214\n";
+    assert_eq!(platforms_of(text), ["sw9 eos"]);
+}

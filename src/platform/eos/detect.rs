@@ -237,7 +237,7 @@ fn may_hold_eos(document: &Document<'_>, declared: Declared<'_>) -> bool {
     };
     let mut typed =
         document.sections().filter_map(|section| section.prompt).filter(|(prompt, _)| prompt.shell == Shell::Cli);
-    document.novel_lines().filter(|(_, line)| OPENINGS.admit(line.text)).any(is_sign)
+    lines.iter().enumerate().filter(|(_, line)| OPENINGS.admit(line.text)).any(is_sign)
         || typed.any(|(prompt, line)| {
             eos_sign(&line, None) != Sign::None || prompt.device.is_some_and(|name| is_declared(&name))
         })

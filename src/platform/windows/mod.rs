@@ -69,7 +69,7 @@ fn may_hold_power_shell(document: &Document<'_>) -> bool {
     };
     document.path.ends_with(".ps1")
         || document.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::Pwsh))
-        || document.novel_lines().any(|(_, line)| is_opener(line))
+        || document.novel_lines().any(is_opener)
         || memchr::memmem::find_iter(document.text.as_bytes(), b"-Net").any(is_setup)
 }
 

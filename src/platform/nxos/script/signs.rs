@@ -36,7 +36,7 @@ pub fn may_hold_nxos(document: &Document<'_>) -> bool {
     };
     let is_sign = |text: &str| text.starts_with('!') || OPENINGS.admit(text) && (is_output(text) || is_statement(text));
     document.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::Cli))
-        || document.novel_lines().any(|(_, line)| is_sign(line.text))
+        || document.novel_lines().any(|line| is_sign(line.text))
 }
 
 pub fn is_only_nxos(parsed: &Parsed) -> bool {
