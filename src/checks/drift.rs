@@ -51,15 +51,14 @@ fn drifted(cause: Text, group: &str, (setting, [(own, at), (other, other_at)]): 
 impl Checker<'_> {
     pub(super) fn drift(&mut self) {
         self.network.pairs.iter().for_each(|pair| self.paired_switches(*pair));
-        self.on_all_threads(self.network.site.device_ids(), Self::drift_within);
+        self.each_device(Self::drift_within);
     }
 
     fn drift_within(&mut self, device: DeviceId) {
         let (mut bundles, mut alike) = (BTreeMap::<Text, Vec<PortId>>::new(), [Vec::new(), Vec::new()]);
-        let roles = &self.flow.roles;
-        for (id, port) in self.network.site.ports_of(device).filter(|(id, _)| roles[*id].roce && roles[*id].is_data) {
+        for (id, port) in self.roce_ports(device) {
             port.bundle.into_iter().for_each(|bundle| bundles.entry(bundle.name).or_default().push(id));
-            alike[usize::from(roles[id].edge)].push(id);
+            alike[usize::from(self.flow.roles[id].edge)].push(id);
         }
         bundles.into_iter().for_each(|(name, members)| self.bundle(name, &members));
         alike.iter().filter(|ports| ports.len() >= MANY).for_each(|ports| self.odd_one_out(ports));
@@ -67,12 +66,9 @@ impl Checker<'_> {
 
     fn paired_switches(&mut self, [first, second]: [DeviceId; 2]) {
         let site = &self.network.site;
-        let roce_ports = |device: DeviceId| {
-            site.ports_of(device).filter(|(id, port)| self.flow.roles[*id].roce && port.role == PortRole::Data)
-        };
-        let twins: BTreeMap<Text, PortId> = roce_ports(first).map(|(id, port)| (port.name, id)).collect();
+        let twins: BTreeMap<Text, PortId> = self.roce_ports(first).map(|(id, port)| (port.name, id)).collect();
         let mut found = Vec::new();
-        for (id, port) in roce_ports(second) {
+        for (id, port) in self.roce_ports(second) {
             let Some(twin) =
                 twins.get(&port.name).copied().filter(|twin| self.flow.roles[*twin].edge == self.flow.roles[id].edge)
             else {

@@ -84,7 +84,7 @@ impl Checker<'_> {
     }
 
     fn transport(&self, id: PortId, port: &Port, nic: &Nic) -> Option<Notice> {
-        let (transport, at) = nic.transport.known().filter(|_| !port.down && !self.flow.roles[id].declared_off)?;
+        let (transport, at) = nic.transport.known().filter(|_| self.flow.roles[id].is_usable)?;
         let fabric = self.flow.fabric_of(id)?;
         let message = match transport {
             Transport::RoceV1 if fabric.is_routed(id, port) => {

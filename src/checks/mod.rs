@@ -109,20 +109,26 @@ impl<'a> Checker<'a> {
         Self { network, flow, intent: &network.site.config.intent, suspects, earlier, records: Vec::new() }
     }
 
-    /// Runs a check that needs no other's findings on each item, and keeps what it finds in the items' order.
-    fn on_all_threads<T: Send>(&mut self, items: impl IntoIterator<Item = T>, check: impl Fn(&mut Self, T) + Sync) {
+    /// Runs a check that needs no other's findings on all threads, and keeps what it finds in the devices' order.
+    fn each_device(&mut self, check: impl Fn(&mut Self, DeviceId) + Sync) {
         let fresh = || Self::new(self.network, self.flow, self.suspects, self.earlier);
-        let step = |mut checker: Self, item: T| {
-            check(&mut checker, item);
+        let step = |mut checker: Self, device: DeviceId| {
+            check(&mut checker, device);
             checker
         };
-        let checkers = Vec::from_iter(items).into_par_iter().fold(fresh, step);
+        let checkers = self.network.site.par_device_ids().fold(fresh, step);
         let found: Vec<Record> = checkers.flat_map_iter(|checker| checker.records).collect();
         self.records.extend(found);
     }
 
     fn port(&self, id: PortId) -> &'a Port {
         self.network.port(id)
+    }
+
+    /// A device's RoCE ports, less those of a peer-link.
+    fn roce_ports(&self, device: DeviceId) -> impl Iterator<Item = (PortId, &'a Port)> + use<'a> {
+        let roles = &self.flow.roles;
+        self.network.site.ports_of(device).filter(|(id, _)| roles[*id].roce && roles[*id].is_data)
     }
 
     fn record(&mut self, device: Option<DeviceId>, port: Option<PortId>, peer: Option<PortId>, notice: Notice) {

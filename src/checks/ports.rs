@@ -23,14 +23,14 @@ impl Port {
 impl Checker<'_> {
     pub(super) fn ports(&mut self) {
         let stopped = self.stopped_at_classifier();
-        let (site, roles) = (&self.network.site, &self.flow.roles);
-        self.on_all_threads(site.device_ids(), |checker, device| {
-            let ports = site.ports_of(device).filter(|(id, _)| roles[*id].roce && roles[*id].is_data);
-            ports.for_each(|(id, port)| checker.roce_port(id, port, stopped.contains(&id)));
+        self.each_device(|checker, device| {
+            checker.roce_ports(device).for_each(|(id, port)| checker.roce_port(id, port, stopped.contains(&id)));
         });
-        self.on_all_threads(site.device_ids().filter(|id| site.device(*id).is_switch()), |checker, device| {
-            checker.peer_link(device);
-            checker.left_out(device);
+        self.each_device(|checker, device| {
+            if checker.network.device(device).is_switch() {
+                checker.peer_link(device);
+                checker.left_out(device);
+            }
         });
         let unproven = self.suspects.iter().filter(|hop| hop.crossing.outcome == Outcome::Unproven);
         let in_doubt: FxHashSet<usize> =
@@ -58,13 +58,15 @@ impl Checker<'_> {
 
     /// The ports that misclassify what arrives, and at which no other RoCE gets as far as needing PFC.
     fn stopped_at_classifier(&self) -> FxHashSet<PortId> {
-        let hops = || self.flow.hops.iter().filter(|hop| hop.reach == Reach::Certain && hop.crossing.packet.is_some());
+        let arrives = |hop: &&Hop| hop.reach == Reach::Certain && hop.crossing.packet.is_some();
         let is_stopped = |hop: &&Hop| hop.crossing.outcome.is_misclassified();
-        if !self.suspects.iter().any(|hop| is_stopped(&hop)) {
-            return FxHashSet::default();
+        let mut stopped: FxHashSet<PortId> =
+            self.suspects.iter().filter(arrives).filter(is_stopped).filter_map(|hop| hop.to).collect();
+        if stopped.is_empty() {
+            return stopped;
         }
-        let mut stopped: FxHashSet<PortId> = hops().filter(is_stopped).filter_map(|hop| hop.to).collect();
-        for id in hops().filter(|hop| !is_stopped(hop)).flat_map(|hop| [hop.from, hop.to]).flatten() {
+        let passed = self.flow.hops.iter().filter(arrives).filter(|hop| !is_stopped(hop));
+        for id in passed.flat_map(|hop| [hop.from, hop.to]).flatten() {
             stopped.remove(&id);
         }
         stopped
@@ -266,9 +268,7 @@ impl Checker<'_> {
 
     fn left_out(&mut self, device: DeviceId) {
         let mut vlans: FxHashMap<VlanId, (usize, Option<&Port>, Vec<PortId>)> = FxHashMap::default();
-        for (id, port) in
-            self.network.site.ports_of(device).filter(|(id, port)| !port.down && !self.flow.roles[*id].declared_off)
-        {
+        for (id, port) in self.network.site.ports_of(device).filter(|(id, _)| self.flow.roles[*id].is_usable) {
             let Some(Mode::Access(vlan)) = port.mode.value() else { continue };
             let (count, example, others) = vlans.entry(*vlan).or_default();
             if port.is_set_up_for_roce() {

@@ -74,8 +74,8 @@ pub fn assign(network: &Network, carried: &[PortId]) -> PortMap<Role> {
             ..Role::default()
         }
     });
-    for id in carried.iter().copied().filter(|id| !site.port(*id).down) {
-        if !roles[id].declared_off && network.is_switch(id) {
+    for id in carried.iter().copied() {
+        if roles[id].is_usable && network.is_switch(id) {
             (roles[id].roce, roles[id].carries) = (true, true);
         }
     }
@@ -105,8 +105,8 @@ pub fn assign(network: &Network, carried: &[PortId]) -> PortMap<Role> {
             .map(|(id, _)| id)
             .collect::<Vec<_>>()
     };
-    let hosts: Vec<DeviceId> = site.device_ids().filter(|id| !site.device(*id).is_switch()).collect();
-    let nics: Vec<PortId> = hosts.into_par_iter().flat_map_iter(roce_nics).collect();
+    let hosts = site.par_device_ids().filter(|id| !site.device(*id).is_switch());
+    let nics: Vec<PortId> = hosts.flat_map_iter(roce_nics).collect();
     for nic in nics {
         let switch_port = network.peer(nic).filter(|peer| network.is_switch(*peer) && roles[*peer].is_usable);
         for id in switch_port.into_iter().chain([nic]) {

@@ -155,7 +155,7 @@ impl Linker<'_> {
 
     fn subnets(&mut self) {
         let site = self.site;
-        let ports = site.device_ids().collect::<Vec<_>>().into_par_iter().flat_map_iter(|device| site.ports_of(device));
+        let ports = site.par_device_ids().flat_map_iter(|device| site.ports_of(device));
         let mut holders: Vec<Holder<'_>> = ports.flat_map_iter(|(id, port)| Holder::all_on(id, port)).collect();
         holders.par_sort_unstable_by_key(|holder| (holder.rank, holder.port));
         for subnet in holders.chunk_by(|left, right| left.held.0.subnet() == right.held.0.subnet()) {

@@ -146,6 +146,10 @@ impl Site {
         (0..self.devices.len() as u32).map(DeviceId)
     }
 
+    pub fn par_device_ids(&self) -> impl ParallelIterator<Item = DeviceId> + use<> {
+        (0..self.devices.len() as u32).into_par_iter().map(DeviceId)
+    }
+
     pub fn ports_of(&self, device: DeviceId) -> impl Iterator<Item = (PortId, &Port)> + Clone {
         (0..).zip(&self.device(device).ports).map(move |(port, found)| (PortId { device, port }, found))
     }
