@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
 # The body of the GitHub Action. action.yml passes its inputs in the environment.
+# `action.sh install` stops once the program is on PATH.
 set -euo pipefail
 
 if ! command -v rocelint >/dev/null; then
-    cargo install --quiet --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/rocelint"
+    [[ ${ROCELINT_CACHE_HIT:-} == true ]] ||
+        cargo install --quiet --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/rocelint"
     PATH=$RUNNER_TEMP/rocelint/bin:$PATH
     echo "$RUNNER_TEMP/rocelint/bin" >>"$GITHUB_PATH"
 fi
+[[ ${1:-} != install ]] || exit 0
 
 base=${INPUT_BASE:-$EVENT_BASE}
 # A pull request is checked out as a merge into its target, which may have moved since the event.

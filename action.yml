@@ -20,6 +20,29 @@ inputs:
 runs:
   using: composite
   steps:
+    # A cache that cannot be used costs a build, and never the job.
+    - id: cache
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action-key.sh" >>"$GITHUB_OUTPUT"
+      continue-on-error: true
+    - id: restore
+      if: steps.cache.outputs.key
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.cache.outputs.key }}
+      continue-on-error: true
+    - shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action.sh" install
+      env:
+        ROCELINT_CACHE_HIT: ${{ steps.restore.outputs.cache-hit }}
+    # Saved before the check, whose findings may fail the job.
+    - if: steps.cache.outputs.key && steps.restore.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.cache.outputs.key }}
+      continue-on-error: true
     - shell: bash
       run: bash "$GITHUB_ACTION_PATH/action.sh"
       env:

@@ -1,4 +1,4 @@
-//! The hook, the GitLab job and the annotations, under the variables and limits of their services.
+//! The hook, the Action, the GitLab job and the annotations, under the variables and limits of their services.
 
 use std::process::Command;
 
@@ -71,6 +71,68 @@ fn the_gitlab_job_keeps_an_old_finding_s_fingerprint_and_fails_only_a_new_error(
     commit(scratch.replace("leaf1.cfg", MTU[0], MTU[1]), "harmful");
     let (code, prints) = pipeline(&request);
     assert!(code == 1 && prints.len() == 2 && prints.contains(&baseline.1[0]), "{prints:?}");
+}
+
+/// Runs one of the Action's scripts in `configs/`, with its source in `action/` and a cargo that prints `built`.
+#[cfg(unix)]
+fn action_step(runner: &Scratch, step: &str, variables: &[(&str, &str)]) -> (i32, String) {
+    // The short PATH hides an installed rocelint.
+    let setup = r#"
+        export RUNNER_TEMP=$PWD GITHUB_ACTION_PATH=$PWD/action GITHUB_PATH=$PWD/path GITHUB_STEP_SUMMARY=$PWD/summary
+        export RUNNER_OS=Linux RUNNER_ARCH=X64 INPUT_PATH=. INPUT_BASE=none INPUT_FAIL_ON=error INPUT_STRICT=false
+        touch path && chmod +x tools/cargo
+        PATH=$PWD/tools:/usr/bin:/bin:$(cat path)
+        cd configs
+    "#;
+    let cargo =
+        "#!/bin/sh\ncd .. && mkdir -p rocelint/bin && ln -sf \"$ROCELINT\" rocelint/bin/rocelint && echo built\n";
+    runner.write("tools/cargo", cargo).write_all("configs/", &Scratch::fixture("wrong-priority").texts());
+    let variables = [variables, &[("SCRIPTS", env!("CARGO_MANIFEST_DIR"))]].concat();
+    run(runner, &format!("{setup}bash \"$SCRIPTS\"/{step}"), &variables)
+}
+
+#[cfg(unix)]
+#[test]
+fn the_action_s_cache_key_follows_the_source_and_the_image() {
+    let runner = Scratch::empty();
+    let key = |image| {
+        let (code, outputs) = action_step(&runner, "action-key.sh", &[("ImageOS", image)]);
+        assert!(code == 0 && outputs.contains("\nkey=rocelint-Linux-X64-"), "{outputs}");
+        outputs
+    };
+    runner.write("action/src/main.rs", "a");
+    let first = key("ubuntu24");
+    runner.write("action/docs/ci.md", "a").write("action/target/a", "a");
+    assert_eq!(key("ubuntu24"), first);
+    let mut seen = vec![first];
+    for file in ["src/main.rs", "src/docs/a b.rs", "Cargo.lock", "rules/a.toml", "grammars/a.pest", "collect/a.sh"] {
+        runner.append(&format!("action/{file}"), "b");
+        let new = key("ubuntu24");
+        assert!(!seen.contains(&new), "{file}");
+        seen.push(new);
+    }
+    assert!(!seen.contains(&key("ubuntu22")));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_action_builds_only_what_is_neither_cached_nor_on_the_path() {
+    let runner = Scratch::empty();
+    runner.write("action/src/main.rs", "a");
+    let step = |step| action_step(&runner, step, &[]);
+    assert_eq!(step("action.sh install"), (0, "built\n".into()));
+    // A second use in the same job.
+    assert_eq!(["action-key.sh", "action.sh install"].map(step), [(0, String::new()), (0, String::new())]);
+
+    // A later job, which has restored the folder.
+    runner.remove("path");
+    assert_eq!(action_step(&runner, "action.sh install", &[("ROCELINT_CACHE_HIT", "true")]), (0, String::new()));
+    let (code, annotations) = step("action.sh");
+    assert!(code == 1 && annotations.starts_with("::error "), "{annotations}");
+
+    // By itself, the script trusts no program that it finds in the folder.
+    runner.remove("path");
+    assert_eq!(step("action.sh"), (1, format!("built\n{annotations}")));
 }
 
 #[test]
