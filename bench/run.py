@@ -1,54 +1,41 @@
 #!/usr/bin/env python3
-"""Measures rocelint's whole-process time and peak memory on generated fabrics, beside Python config parsers."""
+"""Measures rocelint's whole-process time and peak memory on generated inputs, beside Python config parsers."""
 
 import argparse
 import os
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-import fabric
+from hosts import HOSTS
+from measure import Failure, Run
+from shapes import SHAPES
+from switches import PLATFORMS
 
 BENCH = Path(__file__).resolve().parent
 TARGET = BENCH.parent / "target"
 PEERS = ["netutils", "ciscoconfparse2"]
 SMALL_PODS, MEDIUM_PODS, LARGE_PODS = 13, 39, 392
-SMALL_RUNS = 31
-
-Command = Sequence[str | Path]
+SECTIONS = ["peers", "instructions", "changes", "hosts", "platforms", "shapes", "large"]
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    mebibytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.3f} s, {self.mebibytes:.0f} MiB"
+def files(folder: Path) -> Iterator[Path]:
+    return (path for path in folder.rglob("*") if path.is_file())
 
 
-def run_once(command: Command, folder: Path, status: int, expected: str) -> Cost:
-    """Fails unless the command gives the right answer, since a wrong one is cheap."""
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=output)
-        _, wait_status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(wait_status)
-        output.seek(0)
-        if process.returncode != status or expected.encode() not in output.read():
-            sys.exit(f"{command} in {folder}: exit {process.returncode}, wanted {status} and {expected!r}")
-    return Cost(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in files(folder)) / 1e6
 
 
-def measure(command: Command, folder: Path, runs: int, status: int = 0, expected: str = "") -> Cost:
-    costs = [run_once(command, folder, status, expected) for _ in range(runs)]
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+def describe(folder: Path) -> str:
+    switches, hosts = (len(os.listdir(folder / kind)) for kind in ("switches", "hosts"))
+    return f"{switches:,} switches, {8 * hosts:,} NICs, {megabytes(folder):.0f} MB"
 
 
 def peer_python() -> Path:
@@ -59,90 +46,154 @@ def peer_python() -> Path:
     return python
 
 
-def stage_one_change(folder: Path) -> None:
-    def git(*arguments: str) -> None:
-        identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.net", "-c", "gc.auto=0"]
-        subprocess.run(["git", *identity, *arguments], cwd=folder, check=True)
-
-    # git rereads any file that is as young as its index.
-    time.sleep(1.1)
-    git("init", "-q")
-    git("add", "-A")
-    git("commit", "-q", "-m", "fabric")
-    changed = folder / "switches" / "p1-leaf1.cfg"
-    changed.write_text(changed.read_text().replace("mtu 9216\n  service", "mtu 1500\n  service", 1))
-    git("add", "-A")
+def git(folder: Path, *arguments: str) -> None:
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.net", "-c", "gc.auto=0"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True)
 
 
-def report(what: str, cost: Cost | str, comparison: str = "") -> None:
+def report(what: str, cost: object, comparison: str = "") -> None:
     print(f"| {what} | {cost} | {comparison} |", flush=True)
 
 
 class Bench:
-    def __init__(self, binary: Path, scratch: Path) -> None:
-        self.binary, self.scratch = binary, scratch
+    def __init__(self, binary: Path, scratch: Path, quick: bool) -> None:
+        self.binary, self.scratch, self.quick = binary, scratch, quick
+        self.failed = False
 
-    def healthy(self, pods: int, runs: int) -> tuple[Path, fabric.Size, Cost]:
-        folder = self.scratch / str(pods)
-        size = fabric.write(folder, pods)
+    @contextmanager
+    def attempt(self, what: str) -> Iterator[None]:
+        """Reports a failure as a row and goes on. Inputs last only as long as the attempt, to spare the disk."""
+        before = set(self.scratch.iterdir())
+        try:
+            yield
+        except Failure as failure:
+            report(what, "**failed**", str(failure))
+            self.failed = True
+        for folder in set(self.scratch.iterdir()) - before:
+            shutil.rmtree(folder)
+
+    def generate(self, script: str, *arguments: object) -> Path:
+        """Uses another process, because a child's peak memory is never below its parent's."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        subprocess.run([sys.executable, BENCH / script, *map(str, arguments), folder], check=True)
         os.sync()
-        cost = measure([self.binary, "check"], folder, runs, expected="Verdict: lossless")
-        what = f"`check`, {pods} pods: {size.switches:,} switches, {size.nics:,} NICs, {size.total_bytes / 1e6:.0f} MB"
-        report(what, cost, f"{size.total_bytes / 1e6 / cost.seconds:.0f} MB/s")
-        return folder, size, cost
+        return folder
 
-    def small(self) -> float:
-        """Gives netutils' rate in bytes per second."""
-        python = peer_python()
-        folder, size, check = self.healthy(SMALL_PODS, SMALL_RUNS)
-        costs = {}
-        for peer, runs in zip(PEERS, (7, 1), strict=True):
-            cost = costs[peer] = measure([python, BENCH / "peers.py", peer, "switches"], folder, runs)
-            what = f"{peer}, only parsing those switches ({size.switch_bytes / 1e6:.1f} MB)"
-            report(what, cost, f"`check` is {cost.seconds / check.seconds:.1f}x faster")
-        cost = measure([self.binary, "check", "switches"], folder, SMALL_RUNS, expected="Verdict: unverified")
-        report(
-            "`check`, only those switches",
-            cost,
-            f"{costs['netutils'].seconds / cost.seconds:.1f}x faster than netutils",
-        )
+    def fabric(self, *options: str, pods: int = SMALL_PODS) -> Path:
+        return self.generate("fabric.py", *options, pods)
 
-        stage_one_change(folder)
-        cost = measure([self.binary, "diff", "--staged"], folder, SMALL_RUNS, 1, "1 new error")
-        report("`diff --staged`, one changed file", cost, f"{cost.seconds / check.seconds:.2f}x `check`")
+    def check(self, folder: Path, verdict: str = "lossless", status: int = 0) -> Run:
+        return Run([self.binary, "check"], folder, f"Verdict: {verdict}", status)
 
-        fabric.write(self.scratch / "faulty", SMALL_PODS, faulty=True)
-        cost = measure([self.binary, "check"], self.scratch / "faulty", SMALL_RUNS, 1, f"{size.switches} errors")
-        report("`check`, a fault on every switch", cost, f"{cost.seconds / check.seconds:.2f}x the healthy run")
-        return size.switch_bytes / costs["netutils"].seconds
+    def cost_per_megabyte(self, folder: Path) -> float:
+        """CPU seconds on one thread, for switches without their hosts or hosts without their switches."""
+        return replace(self.check(folder, "unverified"), one_thread=True).cost().cpu_seconds / megabytes(folder)
 
-    def large(self, netutils_rate: float) -> None:
-        _, _, medium = self.healthy(MEDIUM_PODS, 15)
-        folder, size, large = self.healthy(LARGE_PODS, 5)
-        counting = measure(["find", ".", "-type", "f", "-exec", "wc", "-l", "{}", "+"], folder, 3)
-        # A child's peak memory is never below this process's, which is far above that of `wc`.
-        ratio = f"`check` takes {large.seconds / counting.seconds:.1f}x as long"
-        report(f"`wc -l`, {LARGE_PODS} pods", f"{counting.seconds:.3f} s", ratio)
-        print(
-            f"\nFrom {MEDIUM_PODS} to {LARGE_PODS} pods, time grows {large.seconds / medium.seconds:.1f}x and memory "
-            f"{large.mebibytes / medium.mebibytes:.1f}x. At {LARGE_PODS} pods `check` runs at "
-            f"{size.total_bytes / large.seconds / netutils_rate:.0f}x netutils' rate per byte."
-        )
+    def peers(self) -> None:
+        python, folder = peer_python(), self.fabric()
+        whole, switches = self.check(folder).cost(), self.check(folder / "switches", "unverified").cost()
+        report(f"`check`, {describe(folder)}", whole)
+        report(f"`check`, only those switches ({megabytes(folder / 'switches'):.1f} MB)", switches)
+        for peer in PEERS:
+            cost = Run([python, BENCH / "peers.py", peer, "switches"], folder, limit=120).cost(budget=6)
+            ratios = (
+                f"{cost.seconds / switches.seconds:.1f}x faster, and {cost.seconds / whole.seconds:.1f}x with hosts"
+            )
+            report(f"{peer}, only parsing those switches", cost, f"`check` is {ratios}")
+
+    def instructions(self) -> None:
+        what = f"`check`, {SMALL_PODS} pods, by callgrind on one thread"
+        if shutil.which("valgrind"):
+            report(what, f"{self.check(self.fabric()).instructions() / 1e6:,.0f} million instructions")
+        else:
+            report(what, "skipped", "valgrind is not installed")
+
+    def changes(self) -> None:
+        folder, faulty = self.fabric(), self.fabric("--faulty")
+        check = self.check(folder).cost()
+        report(f"`check`, {describe(folder)}", check)
+
+        def compare(what: str, run: Run) -> None:
+            with self.attempt(what):
+                cost = run.cost()
+                report(what, cost, f"{cost.seconds / check.seconds:.2f}x `check`")
+
+        errors = f"{len(os.listdir(faulty / 'switches'))} errors"
+        compare("`check`, a fault on every switch", Run([self.binary, "check"], faulty, errors, 1))
+        compare("`fix`, a fault on every switch", Run([self.binary, "fix"], faulty, "priority-flow-control mode on"))
+
+        # git rereads any file that is as young as its index.
+        time.sleep(1.1)
+        git(folder, "init", "-q")
+        git(folder, "add", "-A")
+        git(folder, "commit", "-q", "-m", "fabric")
+        diff: list[str | Path] = [self.binary, "diff", "--staged"]
+        (folder / "README.md").write_text("# The fabric\n")
+        git(folder, "add", "-A")
+        compare("`diff --staged`, only a README", Run(diff, folder))
+        changed = folder / "switches" / "p1-leaf1.cfg"
+        changed.write_text(changed.read_text().replace("mtu 9216\n  service", "mtu 1500\n  service", 1))
+        git(folder, "add", "-A")
+        compare("`diff --staged`, one changed switch", Run(diff, folder, "1 new error", 1))
+
+    def hosts(self) -> None:
+        nxos = self.cost_per_megabyte(self.fabric() / "switches")
+        for hosts in HOSTS:
+            with self.attempt(f"{hosts} hosts"):
+                folder = self.fabric("--hosts", hosts)
+                ratio = f"hosts alone cost {self.cost_per_megabyte(folder / 'hosts') / nxos:.1f}x NX-OS per byte"
+                report(f"`check`, {hosts} hosts: {describe(folder)}", self.check(folder).cost(), ratio)
+
+    def platforms(self) -> None:
+        nxos = self.cost_per_megabyte(self.fabric() / "switches")
+        for platform in PLATFORMS:
+            with self.attempt(platform):
+                folder = self.fabric("--platform", platform)
+                cost = nxos if platform == "nxos" else self.cost_per_megabyte(folder / "switches")
+                ratio = f"switches alone cost {1000 * cost:.1f} ms of CPU per MB, {cost / nxos:.1f}x NX-OS"
+                report(f"`check`, {platform}: {describe(folder)}", self.check(folder).cost(budget=0.5), ratio)
+
+    def shapes(self) -> None:
+        for name, shape in SHAPES.items():
+            costs = []
+            for size in [shape.small] if self.quick else [shape.small, 10 * shape.small]:
+                what = f"{name}: {size:,} {shape.unit}"
+                with self.attempt(what):
+                    folder = self.generate("shapes.py", name, size)
+                    costs.append(self.check(folder, shape.verdict, shape.status).cost(budget=1))
+                    times, memory = costs[-1].seconds / costs[0].seconds, costs[-1].mebibytes / costs[0].mebibytes
+                    growth = f"{times:.1f}x the time, {memory:.1f}x the memory" if len(costs) > 1 else ""
+                    report(f"{what} ({megabytes(folder):.1f} MB)", costs[-1], growth)
+
+    def large(self) -> None:
+        folder = self.fabric(pods=MEDIUM_PODS)
+        medium = self.check(folder).cost()
+        report(f"`check`, {describe(folder)}", medium)
+        folder = self.fabric(pods=LARGE_PODS)
+        large = self.check(folder).cost(budget=10)
+        growth = f"{large.seconds / medium.seconds:.1f}x the time, {large.mebibytes / medium.mebibytes:.1f}x the memory"
+        report(f"`check`, {describe(folder)}", large, growth)
+        counting = Run(["find", ".", "-type", "f", "-exec", "wc", "-l", "{}", "+"], folder).cost().seconds
+        report("`wc -l`, the same files", f"{counting:.3f} s", f"`check` takes {large.seconds / counting:.1f}x as long")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="leave out the 39-pod and 392-pod fabrics")
+    parser.add_argument("sections", nargs="*", metavar="section", help=f"any of {', '.join(SECTIONS)}; by default all")
+    parser.add_argument("--quick", action="store_true", help="leave out `large`, and the shapes at ten times the size")
     parser.add_argument("--binary", type=Path, help="measure this binary, and build none")
     options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no section {min(unknown)!r}: choose from {', '.join(SECTIONS)}")
     if not options.binary:
         subprocess.run(["cargo", "build", "--release", "--locked"], cwd=BENCH.parent, check=True)
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench((options.binary or TARGET / "release" / "rocelint").resolve(), Path(scratch))
-        print("| Run | Time, peak memory | Comparison |\n|---|---|---|")
-        netutils_rate = bench.small()
-        if not options.quick:
-            bench.large(netutils_rate)
+        bench = Bench((options.binary or TARGET / "release" / "rocelint").resolve(), Path(scratch), options.quick)
+        for section in options.sections or [name for name in SECTIONS if not (options.quick and name == "large")]:
+            print(f"\n## {section}\n\n| Run | Cost | Comparison |\n|---|---|---|", flush=True)
+            with bench.attempt(section):
+                getattr(bench, section)()
+    sys.exit(bench.failed)
 
 
 if __name__ == "__main__":
