@@ -56,14 +56,13 @@ fn add(ranges: &mut Vec<RangeInclusive<u32>>, range: RangeInclusive<u32>) {
 
 impl Branches {
     pub fn find(document: &Document<'_>) -> Self {
-        let has = |mark: &&str| memchr::memmem::find(document.text.as_bytes(), mark.as_bytes()).is_some();
-        // Most files are command output, with no block in them.
-        if !["then", "esac", "()", "function", "&& {", "ExecStop"].iter().any(has) {
-            return Self::default();
-        }
         let mut scanner = Scanner::default();
-        for line in document.sections().flat_map(|section| section.body) {
-            let code = line.text.split(" #").next().filter(|code| !code.starts_with('#')).unwrap_or_default();
+        for line in document.lines().iter().filter(|line| !line.text.starts_with('#')) {
+            if memchr::memchr2(b'#', b';', line.text.as_bytes()).is_none() {
+                scanner.statement(line.text.trim(), line.number);
+                continue;
+            }
+            let code = line.text.split(" #").next().unwrap_or_default();
             for (position, arm) in code.split(";;").enumerate() {
                 if position > 0 {
                     scanner.close(line.number, |kind| kind == Kind::Arm);

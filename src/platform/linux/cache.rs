@@ -1,11 +1,12 @@
 //! Parses each distinct text once for each thread. The hosts of a fleet print mostly the same, and where
 //! their output differs, it is in a few lines. Every parser here is a pure function, so nothing goes stale.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use super::segment::{self, Hints, HostSegment, Parsed};
-use super::tools::{self, Meaning, Row, ToolId};
+use super::signs::Signs;
+use super::tools::{Meaning, Row, Suspects, ToolId};
 use crate::syntax::Memo;
 use crate::syntax::transcript::Line;
 
@@ -16,8 +17,7 @@ type Readings = Option<Rc<[(ToolId, Row)]>>;
 
 #[derive(Default)]
 struct Cache {
-    /// For files with no job settings, and for those with some.
-    segments: [RefCell<Memo<Rc<Parsed>>>; 2],
+    sections: RefCell<Memo<Rc<Seen>>>,
     commands: RefCell<Memo<Rc<Meaning>>>,
     lines: RefCell<Memo<Readings>>,
 }
@@ -26,16 +26,29 @@ thread_local! {
     static CACHE: Cache = Cache::default();
 }
 
+/// What is known of a command with its output.
+#[derive(Default)]
+pub struct Seen {
+    pub signs: OnceCell<Signs>,
+    /// In files with no job settings, and in those with some.
+    parsed: [OnceCell<Rc<Parsed>>; 2],
+}
+
+pub fn section(text: &str) -> Rc<Seen> {
+    if text.len() > LONGEST_SEGMENT_BYTES {
+        return Rc::default();
+    }
+    CACHE.with(|cache| cache.sections.borrow_mut().get(text, |_| Rc::default()))
+}
+
 pub fn segment(segment: &HostSegment<'_>) -> Rc<Parsed> {
     let parse = || Rc::new(segment::parse(segment));
     // With no other hints, its text is all that there is to a segment.
-    let may_have_jobs = segment.hints.may_have_jobs;
-    let is_plain = segment.hints == Hints { may_have_jobs, ..Hints::default() };
-    match segment.text.filter(|text| text.len() <= LONGEST_SEGMENT_BYTES && is_plain) {
-        Some(text) => {
-            CACHE.with(|cache| cache.segments[usize::from(may_have_jobs)].borrow_mut().get(text, |_| parse()))
+    match (segment.seen, segment.hints) {
+        (Some(seen), Hints { may_have_jobs, named_port: None, named_command: None, ends_file: false }) => {
+            seen.parsed[usize::from(may_have_jobs)].get_or_init(parse).clone()
         }
-        None => parse(),
+        _ => parse(),
     }
 }
 
@@ -45,6 +58,13 @@ pub fn command(text: &str) -> Rc<Meaning> {
 
 /// `None` if no tool prints such a line.
 pub fn line(line: &Line<'_>) -> Readings {
-    let parse = |_: &str| Some(tools::parse_line(line)).filter(|readings| !readings.is_empty()).map(Rc::from);
-    CACHE.with(|cache| cache.lines.borrow_mut().get(line.text, parse))
+    CACHE.with(|cache| {
+        let mut known = cache.lines.borrow_mut();
+        // Counters and the like, which no tool reads, would crowd out the rest.
+        known.peek(line.text).unwrap_or_else(|| {
+            let suspects = Suspects::of(line)?;
+            known
+                .get(line.text, |text| Some(suspects.parse(text)).filter(|readings| !readings.is_empty()).map(Rc::from))
+        })
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use super::identity::{Identity, Matcher};
+use super::identity::{Identities, Matcher};
 use super::observation::{Capture, Control, Evidence, Item, Observation, Subject, Trust};
 use super::setting::Setting;
 use super::state::State;
@@ -42,7 +42,7 @@ impl Side {
 }
 
 /// For each netdev, the observations that are about it.
-fn by_netdev<'o>(observations: &'o [Observation], netdevs: &[Identity]) -> Vec<Vec<&'o Observation>> {
+fn by_netdev<'o>(observations: &'o [Observation], netdevs: &Identities) -> Vec<Vec<&'o Observation>> {
     let (mut matcher, mut lists) = (Matcher::new(netdevs), vec![Vec::new(); netdevs.len()]);
     for observation in observations {
         for position in matcher.positions(observation.subject) {
@@ -118,7 +118,7 @@ impl Edits {
     }
 
     /// Sets each edited setting as the scripts now do, unless its output has changed too.
-    pub fn outdate(&self, netdevs: &[Identity], states: &mut [State], device: &mut Device) {
+    pub fn outdate(&self, netdevs: &Identities, states: &mut [State], device: &mut Device) {
         let (before, after) = (&self.before, &self.after);
         if before.commands.is_empty() && after.commands.is_empty() {
             return;

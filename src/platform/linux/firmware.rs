@@ -4,6 +4,8 @@ use super::observation::FirmwareRow;
 use crate::model::*;
 
 pub struct Firmware {
+    /// Which port of its card it is for, from 1.
+    pub port: u8,
     /// Each with its name less the `_P1` or `_P2`.
     pub rows: Vec<(&'static str, FirmwareRow, Origin)>,
 }
@@ -15,19 +17,18 @@ impl Firmware {
         card: impl Iterator<Item = &'a (FirmwareRow, Origin)>,
         port: u8,
     ) -> Self {
-        let split = |row: &FirmwareRow| {
-            let name = row.name.as_str();
-            (name.rsplit_once("_P").filter(|_| row.port().is_some()).map_or(name, |(base, _)| base), row.port())
-        };
-        let own = own.iter().map(|(row, at)| (split(row), *row, *at));
-        let own = own.filter(|((_, number), ..)| number.is_none_or(|number| number == port));
-        let mut rows: Vec<_> = own.map(|((base, _), row, at)| (base, row, at)).collect();
-        for (row, at) in card.filter(|(row, _)| split(row).1 == Some(port)) {
-            if rows.iter().all(|(_, known, _)| known.name != row.name) {
-                rows.push((split(row).0, *row, *at));
+        let mut rows = Vec::with_capacity(own.len());
+        for (row, at) in own {
+            let (base, number) = row.split();
+            rows.extend(number.is_none_or(|number| number == port).then_some((base, *row, *at)));
+        }
+        for (row, at) in card {
+            let (base, number) = row.split();
+            if number == Some(port) && rows.iter().all(|(_, known, _)| known.name != row.name) {
+                rows.push((base, *row, *at));
             }
         }
-        Self { rows }
+        Self { port, rows }
     }
 
     /// With no Current column, Next Boot counts as in force.

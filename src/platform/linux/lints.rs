@@ -20,16 +20,13 @@ pub fn refused_command(path: Text, line: u32, (command, reason): (Text, Text)) -
 }
 
 pub fn add_refused_commands<'c>(captures: impl Iterator<Item = &'c Capture>, device: &mut Device) {
-    for capture in captures {
+    for capture in captures.filter(|capture| !capture.refused.is_empty()) {
         // A refused command that was followed by a working one has left no trace.
-        let reported_later = |diagnostic: &&Diagnostic| {
-            let line = diagnostic.locations.first().map_or(0, |location| location.origin.line);
-            capture
-                .observations
-                .iter()
-                .any(|observation| observation.evidence == Evidence::Shown && observation.at.line > line)
-        };
-        device.diagnostics.extend(capture.refused.iter().filter(|diagnostic| !reported_later(diagnostic)).cloned());
+        let shown = capture.observations.iter().filter(|found| found.evidence == Evidence::Shown);
+        let last_shown = shown.map(|found| found.at.line).max().unwrap_or(0);
+        let is_last =
+            |own: &&Diagnostic| own.locations.first().map_or(0, |location| location.origin.line) >= last_shown;
+        device.diagnostics.extend(capture.refused.iter().filter(is_last).cloned());
     }
     // A refused command may be the one that was meant to add the entry.
     if device

@@ -2,14 +2,13 @@
 //! counts for rdma_cm connections only. A sender that makes its queue pairs through DEVX goes by its own value alone.
 
 use super::jobs::{self, Application, Job, NamedClass, UCX_AUTO_CLASS};
-use super::lints;
 use super::nic::assume;
-use super::observation::{Capture, Trust};
+use super::observation::Trust;
 use super::state::State;
 use super::vendor::Vendor;
+use super::{lints, record};
 use crate::model::*;
 use crate::platform::Fragment;
-use crate::platform::fragment::records;
 
 pub const SYSFS_SETTING: &str = "traffic_class";
 pub const CMA_SETTING: &str = "cma_roce_tos";
@@ -54,8 +53,7 @@ fn streams(job: &Job) -> impl Iterator<Item = Stream<'_>> {
 
 /// The classes that a site's job files choose, to check where no host is known.
 pub fn job_markings(site_jobs: &[Fragment]) -> Vec<Marking> {
-    let captures: Vec<&Capture> = records(site_jobs);
-    let all = jobs::resolve(captures.iter().flat_map(|capture| &capture.jobs), std::iter::empty());
+    let all = jobs::resolve(record::jobs(site_jobs).into_iter(), std::iter::empty());
     let is_overridden = |job: &Job| job.is_fallback && all.iter().any(|other| overrides(other, job));
     let chosen = |Stream { job, class, .. }: Stream<'_>| {
         let (setting, (tos, at)) = (class?.setting, class?.tos.known().filter(|(_, at)| at.is_written())?);

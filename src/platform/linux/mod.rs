@@ -23,10 +23,12 @@ mod nic;
 mod observation;
 mod probe;
 mod profile;
+mod record;
 mod script;
 mod segment;
 mod setting;
 mod settle;
+mod signs;
 mod stack;
 mod state;
 mod ticket;
@@ -38,8 +40,8 @@ mod vendor;
 
 pub use self::marking::job_markings;
 use self::observation::{Capture, Evidence, Item, Observation};
+use self::record::Record;
 use super::descriptor::{Collector, Descriptor, Reader};
-use super::fragment::{records, without_spare_room};
 use super::marker::Strength::Hint;
 use super::marker::{Marker, Sign};
 use super::{Dialect, FileName, Fragment, FragmentKind, Parts};
@@ -74,7 +76,7 @@ fn read(document: &Document<'_>) -> Result<Vec<Fragment>> {
         captures.iter().find_map(Capture::first_line).filter(|_| FileName::is_undo_script(document.file_name()))
     {
         // It has been read, and sets nothing up.
-        return Ok(vec![Fragment::new(Platform::Linux, FragmentKind::Jobs, at, Capture::default())]);
+        return Ok(vec![Fragment::new(Platform::Linux, FragmentKind::Jobs, at, Record::new(Capture::default()))]);
     }
     Ok(captures.into_iter().map(Fragment::from).collect())
 }
@@ -85,10 +87,11 @@ impl Dialect for Linux {
     }
 
     fn build(&self, device: &mut Device, parts: &Parts<'_>) -> Result<()> {
-        let captures: Vec<&Capture> = records(&parts.fragments);
+        let captures = record::captures(&parts.fragments);
+        let captures: Vec<&Capture> = captures.iter().map(AsRef::as_ref).collect();
         let observations = || captures.iter().flat_map(|capture| &capture.observations);
         let mut subjects = rustc_hash::FxHashSet::default();
-        if observations().nth(MAX_PORTS).is_some()
+        if captures.iter().map(|capture| capture.observations.len()).sum::<usize>() > MAX_PORTS
             && let Some(excess) =
                 observations().find(|found| subjects.insert(found.subject) && subjects.len() > MAX_PORTS)
         {
@@ -141,15 +144,15 @@ impl Dialect for Linux {
 }
 
 impl From<Capture> for Fragment {
-    fn from(mut capture: Capture) -> Self {
-        capture.observations = without_spare_room(&capture.observations);
+    fn from(capture: Capture) -> Self {
         let kind = if capture.first_line().is_some() { FragmentKind::Partial } else { FragmentKind::Jobs };
         let at = capture.first_line().or(capture.jobs.first().map(|job| job.at)).unwrap_or_default();
         let (name, launches) = (capture.name, capture.launches_elsewhere);
         let is_shared =
             |found: &Observation| found.evidence == Evidence::Intended && !matches!(found.item, Item::Address(_));
         let is_setup = kind == FragmentKind::Partial && name.is_none() && capture.observations.iter().all(is_shared);
-        let mut fragment = Self::new(Platform::Linux, kind, at, capture).named(name).launching_elsewhere(launches);
+        let mut fragment =
+            Self::new(Platform::Linux, kind, at, Record::new(capture)).named(name).launching_elsewhere(launches);
         fragment.is_setup = is_setup;
         fragment
     }

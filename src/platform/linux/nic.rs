@@ -19,7 +19,7 @@ const QCN: u64 = 1;
 const ECHO_DSCP: u64 = 2;
 const BROADCOM_CNP_CLASS: u8 = 2;
 
-pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: u8) -> Port {
+pub fn port(identity: &Identity, state: &State, firmware: &Firmware) -> Port {
     let infiniband = firmware.get("LINK_TYPE").origin_if(LINK_TYPE_INFINIBAND).filter(|_| !state.infiniband.is(false));
     let shows_ethernet = state.infiniband.is(false) || state.mac.is_some() || !state.pfc.is_unknown();
     let by_name = state.first_line.filter(|_| identity.is_named_ipoib() && !shows_ethernet);
@@ -31,7 +31,7 @@ pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: 
         tool: state.tool.map_or(Text::default(), |tool| tool.name().into()),
         tool_index: identity.index,
         tool_name: identity.nicctl,
-        card_port,
+        card_port: firmware.port,
         receives_by_tag: true,
         trusts_dscp: state
             .trust
@@ -71,7 +71,7 @@ pub fn port(identity: &Identity, state: &State, firmware: &Firmware, card_port: 
         negotiates: negotiates(state, firmware),
         link_pause: pause,
         classes: Priority::all().map(|priority| class(state, priority)).collect(),
-        queues: Priority::all().map(|priority| queue(state, firmware, priority)).collect(),
+        queues: queues(state, firmware),
         nic: Some(Box::new(nic)),
         ..Port::default()
     }
@@ -160,23 +160,26 @@ fn class(state: &State, priority: Priority) -> Class {
     Class { handle: Handle::default(), pauses, stopped_by: pauses, mtu: None }
 }
 
-fn queue(state: &State, firmware: &Firmware, priority: Priority) -> Queue {
-    let class = state.ets.class_of(priority).get();
-    let [sends, reacts] = state.ecn[priority.index()];
-    let in_firmware = firmware.get("ROCE_CC_PRIO_MASK").map(|mask| mask >> priority.get() & 1 == 1);
+fn queues(state: &State, firmware: &Firmware) -> Arc<[Queue]> {
+    let (mask, by_qcn) = (firmware.get("ROCE_CC_PRIO_MASK"), firmware.get("ROCE_CC_ALGORITHM").origin_if(QCN));
     let any_control =
         state.controls.into_iter().find(|on| on.is(true)).unwrap_or(state.controls[Control::Dcqcn as usize]);
-    let on = match firmware.get("ROCE_CC_ALGORITHM").origin_if(QCN) {
-        Some(at) => Fact::Known(false, at),
-        None if sends.is(false) => sends,
-        None => reacts.or(sends).or(in_firmware).or(any_control),
+    let queue = |priority: Priority| {
+        let class = state.ets.class_of(priority).get();
+        let [sends, reacts] = state.ecn[priority.index()];
+        let on = match by_qcn {
+            Some(at) => Fact::Known(false, at),
+            None if sends.is(false) => sends,
+            None => reacts.or(sends).or(mask.map(|mask| mask >> priority.get() & 1 == 1)).or(any_control),
+        };
+        Queue {
+            handle: Handle::default(),
+            number: class.unwrap_or(priority.get()),
+            scheduler: class.map(|class| state.ets.scheduler(class)).unwrap_or_default(),
+            congestion: on.map(|on| if on { Congestion::Marks(Thresholds::default()) } else { Congestion::Ignores }),
+        }
     };
-    Queue {
-        handle: Handle::default(),
-        number: class.unwrap_or(priority.get()),
-        scheduler: class.map(|class| state.ets.scheduler(class)).unwrap_or_default(),
-        congestion: on.map(|on| if on { Congestion::Marks(Thresholds::default()) } else { Congestion::Ignores }),
-    }
+    Priority::all().map(queue).collect()
 }
 
 /// Broadcom's driver keeps one traffic class for congestion notifications, so a lone DSCP there is theirs.

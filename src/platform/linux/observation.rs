@@ -2,6 +2,7 @@
 
 use super::ets::{Algorithm, Table};
 use super::jobs::{Job, Replacement};
+use super::record::Printed;
 use super::script::Script;
 use super::vendor::{QosTool, Vendor};
 use crate::model::*;
@@ -9,6 +10,11 @@ use crate::model::*;
 pub const ROCE_UDP_PORT: u64 = 4791;
 /// How far back a script's other branch is looked for, in settings.
 const MOST_ALTERNATIVES: usize = 2000;
+
+/// A name, cut before the digits that it ends with.
+pub fn split_number(name: &str) -> (&str, &str) {
+    name.split_at(name.len() - name.bytes().rev().take_while(u8::is_ascii_digit).count())
+}
 
 /// A name under which a tool knows a NIC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,7 +122,14 @@ pub struct FirmwareRow {
 impl FirmwareRow {
     /// The port of the card that its name ends with, as `_P1` or `_P2`.
     pub fn port(&self) -> Option<u8> {
-        self.name.rsplit_once("_P")?.1.parse().ok()
+        self.split().1
+    }
+
+    /// Its name less that end, and the port.
+    pub fn split(&self) -> (&'static str, Option<u8>) {
+        let name = self.name.as_str();
+        let (start, number) = split_number(name);
+        start.strip_suffix("_P").zip(number.parse().ok()).map_or((name, None), |(base, port)| (base, Some(port)))
     }
 }
 
@@ -382,6 +395,8 @@ pub struct Observation {
 pub struct Capture {
     pub name: Option<Text>,
     pub observations: Vec<Observation>,
+    /// The stretches of those that other hosts may share, in order.
+    pub printed: Vec<Printed>,
     /// Commands that the tool would refuse.
     pub refused: Vec<Diagnostic>,
     pub jobs: Vec<Job>,
@@ -411,7 +426,7 @@ impl Capture {
 }
 
 /// What a line of output shows, before it is known which file that is in.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Found {
     pub subject: Subject,
     pub item: Item,

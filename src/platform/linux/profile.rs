@@ -1,7 +1,7 @@
 //! How a host is meant to be set up: what its commands and job files say, apart from what its output shows.
 
 use super::ets::{Algorithm, update};
-use super::identity::{Identity, Matcher};
+use super::identity::{Identities, Matcher};
 use super::jobs::{Job, resolve};
 use super::observation::{Capture, Evidence, Item, Observation, Trust};
 use super::state::{State, fill, fill_each};
@@ -16,10 +16,9 @@ pub struct HostProfile<'c> {
 }
 
 impl<'c> HostProfile<'c> {
-    pub fn new(scripts: &[&'c Capture], typed: &[&'c Capture], site_jobs: &[&'c Capture]) -> Self {
-        let jobs = |captures: &[&'c Capture]| captures.iter().flat_map(|capture| &capture.jobs).collect::<Vec<_>>();
+    pub fn new(scripts: &[&'c Capture], typed: &[&'c Capture], site_jobs: &[&Job]) -> Self {
         let observations = scripts.iter().flat_map(|capture| &capture.observations);
-        let of_files = jobs(scripts).into_iter().chain(jobs(site_jobs));
+        let of_files = scripts.iter().flat_map(|capture| &capture.jobs).chain(site_jobs.iter().copied());
         let (mut own, mut later): (Vec<Job>, Vec<Job>) = (of_files.copied().collect(), Vec::new());
         for capture in typed {
             for replacement in &capture.replacements {
@@ -34,7 +33,7 @@ impl<'c> HostProfile<'c> {
     }
 
     /// What it sets on each netdev of one host. [`State::fill_from`] puts that under the netdev's own output.
-    pub fn settings(&self, netdevs: &[Identity]) -> Vec<Option<Box<State>>> {
+    pub fn settings(&self, netdevs: &Identities) -> Vec<Option<Box<State>>> {
         let (mut matcher, mut settings) = (Matcher::new(netdevs), vec![None; netdevs.len()]);
         for command in &self.commands {
             for position in matcher.positions(command.subject) {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::edits::Edits;
-use super::identity::{Identity, Matcher, identify};
+use super::identity::{Identities, Identity, Matcher, identify};
 use super::lints;
 use super::observation::{Capture, Evidence, Item, Observation, Subject};
 use super::profile::HostProfile;
@@ -19,7 +19,7 @@ pub fn settle(
     edits: &Edits,
     typed: &[&Capture],
     device: &mut Device,
-) -> (Vec<Identity>, Vec<State>) {
+) -> (Identities, Vec<State>) {
     let observations = captures.iter().flat_map(|capture| &capture.observations);
     let typed = on_known_netdevs(observations.clone(), typed, device);
     let identities = identify(observations.clone().chain(typed.iter().copied()));
@@ -35,12 +35,17 @@ pub fn settle(
         for position in matcher.positions(subject) {
             states[position].change(item, at, &identities[position]);
             // One function takes the parameters of all its card's ports.
-            let is_per_port = matches!(item, Item::Firmware(row) if row.port().is_some());
-            let card = identities.iter().zip(&mut states).filter(|_| is_per_port);
-            for (other, state) in card.filter(|(other, _)| other.shares_card(&identities[position])) {
-                state.change(item, at, other);
+            if matches!(item, Item::Firmware(row) if row.port().is_some()) {
+                let card = identities.iter().zip(&mut states);
+                for (other, state) in card.filter(|(other, _)| other.shares_card(&identities[position])) {
+                    state.change(item, at, other);
+                }
             }
         }
+    }
+    for addresses in states.iter_mut().map(|state| &mut state.addresses).filter(|addresses| addresses.len() > 1) {
+        let mut seen = FxHashSet::default();
+        addresses.retain(|(address, _)| seen.insert(*address));
     }
     (identities, states)
 }
@@ -57,10 +62,9 @@ fn on_known_netdevs<'o>(
     }
     let created = typed.iter().copied().filter(|command| matches!(command.item, Item::Parent(_) | Item::Virtual));
     let known: FxHashSet<Subject> = captured.clone().chain(created).map(|found| found.subject).collect();
-    let mut missing_nics = identify(captured.chain(typed.iter().copied()));
-    missing_nics.retain(|identity| !known.iter().any(|subject| identity.has(*subject)));
+    let identities = identify(captured.chain(typed.iter().copied()));
     typed.retain(|command| {
-        let missing = missing_nics.iter().find(|identity| identity.has(command.subject));
+        let missing = identities.named(command.subject).filter(|identity| !identity.has_any(&known));
         missing.inspect(|identity| lints::add_missing_nic(identity.name(), command.at, device)).is_none()
     });
     typed
@@ -68,11 +72,15 @@ fn on_known_netdevs<'o>(
 
 /// What a host's output shows of each netdev, as changed by the commands that were typed below it.
 fn shown_states<'o>(
-    identities: &[Identity],
+    identities: &Identities,
     observations: impl Iterator<Item = &'o Observation> + Clone,
 ) -> Vec<State> {
     let mut matcher = Matcher::new(identities);
-    let mut states: Vec<State> = identities.iter().map(|identity| State::new(identity.vendor())).collect();
+    // A state is large, and this builds each in its place.
+    let mut states: Vec<State> = std::iter::repeat_with(State::default).take(identities.len()).collect();
+    for (state, identity) in states.iter_mut().zip(identities.iter()) {
+        state.vendor = identity.vendor();
+    }
     let has_run = observations.clone().any(|found| found.evidence == Evidence::Ran);
     let mut shown_above = FxHashSet::default();
     for &Observation { subject, item, evidence, at } in observations {

@@ -1,51 +1,82 @@
 //! The bond, bridges and VLANs above a NIC, whose addresses its RDMA device uses.
 
-use super::identity::Identity;
+use super::identity::{Groups, Identities, Identity};
+use super::observation::{Subject, split_number};
 use super::state::State;
 use super::vendor::Vendor;
 use crate::model::*;
 
-pub struct Netdev {
-    pub identity: Identity,
-    pub state: State,
+#[derive(Clone, Copy)]
+pub struct Netdev<'n> {
+    pub identity: &'n Identity,
+    pub state: &'n State,
+}
+
+/// All those of one host.
+pub struct Netdevs<'n> {
+    identities: &'n Identities,
+    states: &'n [State],
+    /// By the name of each netdev that they may be stacked on.
+    uppers: Groups,
 }
 
 pub struct Vlan<'n> {
-    pub netdev: &'n Netdev,
+    pub netdev: Netdev<'n>,
     tag: (VlanId, Origin),
     /// The bridge that it is a port of, which has its addresses.
-    bridge: Option<&'n Netdev>,
+    bridge: Option<Netdev<'n>>,
     /// The bridge that it is stacked on.
-    below: Option<&'n Netdev>,
+    below: Option<Netdev<'n>>,
 }
 
 pub struct Stack<'n> {
-    nic: &'n Netdev,
+    nic: Netdev<'n>,
     /// The NIC's bond if that is shown, or else the NIC.
-    pub base: &'n Netdev,
+    pub base: Netdev<'n>,
     /// The bridge that `base` is a port of.
-    bridge: Option<&'n Netdev>,
+    bridge: Option<Netdev<'n>>,
     /// Those with an address, or all of them if nothing has one.
     vlans: Vec<Vlan<'n>>,
 }
 
-fn named(all: &[Netdev], name: Option<Text>) -> Option<&Netdev> {
-    let name = name?;
-    all.iter().find(|netdev| netdev.identity.netdev == Some(name))
+impl<'n> Netdevs<'n> {
+    pub fn new(identities: &'n Identities, states: &'n [State]) -> Self {
+        let mut uppers = Groups::default();
+        for (position, (identity, state)) in identities.iter().zip(states).enumerate() {
+            uppers.add(state.parent.map(Subject::Netdev), position);
+            let name = identity.netdev.filter(|_| state.parent.is_none()).unwrap_or_default();
+            for (dot, _) in name.bytes().enumerate().filter(|(_, byte)| *byte == b'.') {
+                uppers.add(Some(Subject::Netdev(name[..dot].into())), position);
+            }
+        }
+        Self { identities, states, uppers }
+    }
+
+    pub fn at(&self, position: usize) -> Netdev<'n> {
+        Netdev { identity: &self.identities[position], state: &self.states[position] }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Netdev<'n>> + use<'n> {
+        self.identities.iter().zip(self.states).map(|(identity, state)| Netdev { identity, state })
+    }
+
+    fn named(&self, name: Option<Text>) -> Option<Netdev<'n>> {
+        Some(self.at(self.identities.position(Subject::Netdev(name?))?)).filter(|own| own.identity.netdev == name)
+    }
 }
 
-impl Netdev {
+impl Netdev<'_> {
     /// Which port of its card this is, from 1.
     pub fn card_port(&self) -> u8 {
         self.state.card_port.unwrap_or_else(|| self.identity.card_port())
     }
 
-    fn bridge<'n>(&self, all: &'n [Self]) -> Option<&'n Self> {
-        named(all, self.state.controller).filter(|bridge| !bridge.state.is_vrf && self.state.addresses.is_empty())
+    fn bridge<'n>(&self, all: &Netdevs<'n>) -> Option<Netdev<'n>> {
+        all.named(self.state.controller).filter(|bridge| !bridge.state.is_vrf && self.state.addresses.is_empty())
     }
 
     fn tag_on(&self, parent: Text) -> Option<(VlanId, Origin)> {
-        let (name, state) = (self.identity.netdev?, &self.state);
+        let (name, state) = (self.identity.netdev?, self.state);
         let by_name = name.strip_prefix(parent.as_str()).and_then(|rest| rest.strip_prefix('.'));
         let number = by_name.or(name.strip_prefix("vlan")).and_then(|number| VlanId::new(number.parse().ok()?));
         let is_child = state.parent.map_or(by_name.is_some(), |own| own == parent);
@@ -54,9 +85,8 @@ impl Netdev {
 
     /// The kernel's names for virtual functions end as `ens1f0v3` does.
     fn is_named_virtual_function(&self) -> bool {
-        let is_digit = |next: char| next.is_ascii_digit();
-        let name = self.identity.name();
-        name.trim_end_matches(is_digit).strip_suffix('v').is_some_and(|rest| rest.ends_with(is_digit))
+        let (start, _) = split_number(self.identity.name().as_str());
+        start.strip_suffix('v').is_some_and(|rest| rest.ends_with(|last: char| last.is_ascii_digit()))
     }
 }
 
@@ -67,11 +97,12 @@ impl Vlan<'_> {
 }
 
 impl<'n> Stack<'n> {
-    pub fn new(nic: &'n Netdev, all: &'n [Netdev]) -> Self {
-        let base = named(all, nic.state.master.get()).unwrap_or(nic);
+    pub fn new(nic: Netdev<'n>, all: &Netdevs<'n>) -> Self {
+        let base = all.named(nic.state.master.get()).unwrap_or(nic);
         let bridge = base.bridge(all);
-        let on = |parent: Text, below: Option<&'n Netdev>| {
-            all.iter().filter_map(move |netdev| {
+        let on = |parent: Text, below: Option<Netdev<'n>>| {
+            all.uppers.get(Subject::Netdev(parent)).filter_map(move |position| {
+                let netdev = all.at(position);
                 Some(Vlan { tag: netdev.tag_on(parent)?, netdev, bridge: netdev.bridge(all), below })
             })
         };
@@ -116,7 +147,7 @@ impl<'n> Stack<'n> {
     }
 
     /// The netdevs above `base` that all RoCE passes, from the bottom.
-    fn uppers(&self) -> impl Iterator<Item = &'n Netdev> {
+    fn uppers(&self) -> impl Iterator<Item = Netdev<'n>> {
         let untagged = [self.bridge.filter(|_| self.vlans.is_empty() && !self.untagged().is_empty()), None, None];
         self.only_vlan().map_or(untagged, |vlan| [vlan.below, Some(vlan.netdev), vlan.bridge]).into_iter().flatten()
     }
@@ -127,7 +158,7 @@ impl<'n> Stack<'n> {
 
     /// No netdev sends more than those below it take.
     pub fn ip_mtu(&self) -> Fact<Mtu> {
-        let narrower = |below: Fact<Mtu>, upper: &Netdev| match (below.get(), upper.state.mtu.get()) {
+        let narrower = |below: Fact<Mtu>, upper: Netdev<'_>| match (below.get(), upper.state.mtu.get()) {
             (Some(limit), Some(own)) if limit < own => below,
             _ => upper.state.mtu.or(below),
         };

@@ -1,9 +1,15 @@
 //! Cuts a file into segments, and files what each says under its host.
 
+use std::rc::Rc;
+use std::sync::Arc;
+
 use super::branches::Branches;
+use super::cache::Seen;
 use super::observation::{Capture, Evidence, Found, Item, Observation, Subject};
+use super::record::Printed;
 use super::script::Script;
 use super::segment::{Event, Hints, HostSegment};
+use super::signs::Signs;
 use super::tools::{Meaning, could_start_command};
 use super::{cache, jobs, json, lints, typed};
 use crate::model::{Origin, Text};
@@ -38,8 +44,15 @@ struct Reader<'d> {
 }
 
 /// One capture for each host in a file.
-pub fn read(document: &Document<'_>) -> Vec<Capture> {
+pub fn read<'d>(document: &'d Document<'d>) -> Vec<Capture> {
     let name = FileName::new(document.file_name());
+    let hash_is_prompt = hash_is_prompt(document);
+    let look_up = |section: Section<'d>| {
+        let is_comment = section.prompt?.0.shell == Shell::Hash && !hash_is_prompt;
+        document.text_of(section).filter(|_| !is_comment).map(|text| (text, cache::section(text)))
+    };
+    let seen: Vec<_> = document.sections().map(look_up).collect();
+    let signs = Signs::of_file(document, &seen);
     let mut reader = Reader {
         document,
         captures: ByDevice::default(),
@@ -47,18 +60,18 @@ pub fn read(document: &Document<'_>) -> Vec<Capture> {
         prompted: None,
         header: None,
         has_branched: false,
-        branches: Branches::find(document),
+        branches: if signs.has_blocks { Branches::find(document) } else { Branches::default() },
     };
-    for found in json::read_file(document) {
-        reader.observe(&found, found.line);
-    }
-    reader.read_sections(name);
+    reader.observe(json::read_file(document).into(), 0);
+    let hints = Hints { named_port: name.port.map(Subject::guess), may_have_jobs: signs.has_jobs, ..Hints::default() };
+    reader.read_sections(name, hints, hash_is_prompt, &seen);
     let mut captures = reader.captures.into_records();
     // In a list of commands to run, none has any output.
     for capture in captures.iter_mut().filter(|_| name.command.is_none()) {
         let is_silence = |found: &Observation| found.evidence == Evidence::Shown && found.item == Item::NoDscpEntry;
         if capture.observations.iter().all(|found| found.evidence != Evidence::Shown || is_silence(found)) {
             capture.observations.retain(|found| !is_silence(found));
+            capture.printed.clear();
         }
     }
     let mut captures = claim_unprompted(captures);
@@ -77,10 +90,8 @@ pub fn hash_is_prompt(document: &Document<'_>) -> bool {
     let is_script = document.text.starts_with("#!")
         || [".sh", ".bash", ".conf", ".env", ".service"].iter().any(|end| document.path.ends_with(end));
     let has_bare_commands = || document.lines().iter().any(|line| could_start_command(line.first_word()));
-    let has_hashes =
-        document.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::Hash));
-    has_hashes
-        && !is_script
+    !is_script
+        && document.sections().any(|section| section.prompt.is_some_and(|(prompt, _)| prompt.shell == Shell::Hash))
         && (document.lines().iter().any(|line| cache::line(line).is_some()) || !has_bare_commands())
 }
 
@@ -106,6 +117,7 @@ fn claim_unprompted(mut captures: Vec<Capture>) -> Vec<Capture> {
         if let [only] = &mut captures[..]
             && (unclaimed.first_line().is_some() || !unclaimed.jobs.is_empty())
         {
+            only.printed.clear();
             only.observations.extend(unclaimed.observations);
             only.observations.sort_by_key(|observation| observation.at.line);
             only.loops.extend(unclaimed.loops);
@@ -119,13 +131,14 @@ fn claim_unprompted(mut captures: Vec<Capture>) -> Vec<Capture> {
 }
 
 impl Reader<'_> {
-    fn read_sections(&mut self, name: FileName<'_>) {
-        let (document, hash_is_prompt) = (self.document, hash_is_prompt(self.document));
-        let hints = Hints {
-            named_port: name.port.map(Subject::guess),
-            may_have_jobs: jobs::mentions_variable(document.text),
-            ..Hints::default()
-        };
+    fn read_sections(
+        &mut self,
+        name: FileName<'_>,
+        hints: Hints,
+        hash_is_prompt: bool,
+        seen: &[Option<(&str, Rc<Seen>)>],
+    ) {
+        let document = self.document;
         // An APP table that comes after a prompt is that command's, and the text before it is not an empty one.
         let has_prompts = || document.sections().any(|section| section.prompt.is_some());
         let named_command = name.command.filter(|command| *command != "dcb_app" || !has_prompts());
@@ -152,7 +165,8 @@ impl Reader<'_> {
             } else {
                 segment.lines.push(body);
             }
-            segment.text = document.text_of(section).filter(|_| role == Role::Command && segment.lines.len() == 1);
+            let is_whole = role == Role::Command && segment.lines.len() == 1;
+            segment.seen = seen[position].as_ref().filter(|_| is_whole).map(|(_, seen)| &**seen);
         }
         segment.hints.ends_file = !has_asides;
         self.file(&segment);
@@ -171,12 +185,13 @@ impl Reader<'_> {
 
     fn file(&mut self, segment: &HostSegment<'_>) {
         let (parsed, path) = (cache::segment(segment), self.document.path);
-        let here = |line: u32| line - parsed.command_line + segment.command.map_or(0, |command| command.number);
+        let shift = segment.command.map_or(0, |command| command.number).wrapping_sub(parsed.command_line);
+        let here = |line: u32| line.wrapping_add(shift);
         let mut shown_file = None;
         for event in &parsed.events {
             let capture = &mut self.captures[self.current];
             match event {
-                Event::Found(found) => self.observe(found, here(found.line)),
+                Event::Found(found) => self.observe(found.clone(), shift),
                 Event::Command { meaning, line, evidence, is_at_prompt } => {
                     self.select_host(meaning.remote.or(self.prompted.filter(|_| *is_at_prompt)));
                     self.command(meaning, here(*line), *evidence);
@@ -195,9 +210,11 @@ impl Reader<'_> {
         }
     }
 
-    fn observe(&mut self, &Found { subject, item, shown, .. }: &Found, line: u32) {
-        let at = Origin::new(self.document.path, line, shown);
-        self.captures[self.current].observations.push(Observation { subject, item, evidence: Evidence::Shown, at });
+    fn observe(&mut self, found: Arc<[Found]>, shift: u32) {
+        let capture = &mut self.captures[self.current];
+        let printed = Printed { found, path: self.document.path, start: capture.observations.len() as u32, shift };
+        printed.add_to(&mut capture.observations);
+        capture.printed.extend((!printed.found.is_empty()).then_some(printed));
     }
 
     fn command(&mut self, meaning: &Meaning, line: u32, evidence: Evidence) {

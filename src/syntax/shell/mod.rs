@@ -149,7 +149,7 @@ pub fn unroll(line: &str, is_literal: impl Fn(&str) -> bool) -> Option<String> {
 }
 
 pub fn basename(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
 }
 
 /// Options in the usual forms: `--name v`, `--name=v`, `-n v`, `-nv` and unambiguous prefixes.

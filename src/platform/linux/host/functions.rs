@@ -1,5 +1,7 @@
 //! Folds SR-IOV virtual functions into the port of their PF, whose cable, trust and PFC they share.
 
+use rustc_hash::FxHashMap;
+
 use super::{Builder, neighbour};
 use crate::model::*;
 use crate::platform::linux::identity::Identity;
@@ -11,18 +13,20 @@ use crate::platform::linux::state::State;
 use crate::platform::linux::state::sriov::Vf;
 
 /// Does nothing to a port without VFs.
-pub fn fold(port: &mut Port, pf: &Netdev, builder: &Builder<'_>, device: &mut Device) {
-    let is_own = |netdev: &&Netdev| netdev.identity.parentage.is_some_and(|own| pf.identity.has(own.pf));
-    let (listed, mut vfs) = (&pf.state.sriov.vfs, Vec::new());
-    let mut unseen: Vec<&Vf> = listed.iter().collect();
-    for netdev in builder.netdevs.iter().filter(is_own) {
-        let id = netdev.identity.parentage.and_then(|own| own.index).map(VfId::Index);
-        unseen.retain(|vf| Some(vf.id) != id);
-        device.neighbours.extend(neighbour(port.name, &netdev.state));
-        vfs.push(virtual_function(pf, Some(netdev), listed.iter().find(|vf| Some(vf.id) == id), builder, device));
+pub fn fold(port: &mut Port, pf: Netdev<'_>, builder: &Builder<'_>, device: &mut Device) {
+    let (listed, mut vfs) = (&pf.state.sriov, Vec::new());
+    let mut is_seen = vec![false; listed.vfs.len()];
+    for netdev in pf.identity.vfs.iter().map(|position| builder.netdevs.at(*position)) {
+        let row = netdev.identity.parentage.and_then(|own| listed.position(VfId::Index(own.index?)));
+        row.inspect(|row| is_seen[*row] = true);
+        device.neighbours.extend(neighbour(port.name, netdev.state));
+        vfs.push(virtual_function(pf, Some(netdev), row.map(|row| &listed.vfs[row]), builder, device));
     }
-    unseen.retain(|vf| vf.is_rdma || vf.mac.is_some() || vf.vlan.get().flatten().is_some());
-    vfs.extend(unseen.into_iter().map(|vf| virtual_function(pf, None, Some(vf), builder, device)));
+    for (vf, is_seen) in listed.vfs.iter().zip(is_seen) {
+        if !is_seen && (vf.is_rdma || vf.mac.is_some() || vf.vlan.get().flatten().is_some()) {
+            vfs.push(virtual_function(pf, None, Some(vf), builder, device));
+        }
+    }
     if vfs.is_empty() {
         return;
     }
@@ -37,21 +41,21 @@ pub fn fold(port: &mut Port, pf: &Netdev, builder: &Builder<'_>, device: &mut De
 
 /// From its netdev, from what its PF says of it, or from both.
 fn virtual_function(
-    pf: &Netdev,
-    netdev: Option<&Netdev>,
+    pf: Netdev<'_>,
+    netdev: Option<Netdev<'_>>,
     listed: Option<&Vf>,
     builder: &Builder<'_>,
     device: &mut Device,
 ) -> Function {
     let mut identity = netdev.map_or_else(Identity::default, |own| own.identity.clone());
     let mut state = netdev.map_or_else(State::default, |own| own.state.clone());
-    identity.is_nic |= listed.is_some_and(|vf| vf.is_rdma) || netdev.is_some() && !builder.names_rdma_devices();
-    state.share_port(&pf.state);
+    identity.is_nic |= listed.is_some_and(|vf| vf.is_rdma) || netdev.is_some() && !builder.names_rdma_devices;
+    state.share_port(pf.state);
     if let Some(vf) = listed {
         (state.first_line, state.mtu) = (state.first_line.or(Some(vf.at)), state.mtu.or(vf.mtu));
     }
     let mut aside = Device::new(device.name, device.platform, device.at);
-    let mut port = builder.virtual_function(&Netdev { identity, state }, &mut aside);
+    let mut port = builder.virtual_function(Netdev { identity: &identity, state: &state }, &mut aside);
     if let Some(vf) = listed.filter(|_| netdev.is_none()) {
         port.name = match vf.id {
             VfId::Index(index) => text!("VF {index}"),
@@ -123,11 +127,16 @@ fn sum_up(port: &mut Port, functions: Vec<Function>, device: &mut Device) {
         nic.markings.retain(|marking| !marking.is_default && nic.marked_on_host);
         (nic.pinned_gids, nic.unmatched_markings) = (Vec::new(), Vec::new());
     }
-    let (mut asked, mut unmarked) = (nic.markings.clone(), None);
+    // Each VF may be marked by a line of its own.
+    let (mut asked, mut unmarked) = (FxHashMap::<Origin, Vec<Marking>>::default(), None);
+    for marking in &nic.markings {
+        asked.entry(marking.at).or_default().push(*marking);
+    }
     for Function { port: vf, usage, .. } in in_use().filter(|own| own.is_virtual) {
         let Some(own) = &vf.nic else { continue };
         let is_certain = *usage == Usage::Certain;
         for marking in own.markings.iter().filter(|marking| is_certain || own.marked_on_host && !marking.is_default) {
+            let asked = asked.entry(marking.at).or_default();
             if !asked.contains(marking) {
                 asked.push(*marking);
                 nic.markings.push(Marking { sender: text!("{}'s {}", vf.name, marking.sender), ..*marking });

@@ -7,38 +7,45 @@ use std::sync::Arc;
 use super::edits::Edits;
 use super::firmware::Firmware;
 use super::fix::Before;
+use super::identity::{Groups, Identities};
 use super::intel::{E810, Egress};
 use super::jobs::Job;
 use super::marking::Senders;
 use super::observation::{Capture, Subject};
 use super::profile::HostProfile;
 use super::settle::settle;
-use super::stack::{Netdev, Stack};
+use super::stack::{Netdev, Netdevs, Stack};
 use super::state::State;
 use super::vendor::Vendor;
 use super::{lints, nic};
 use crate::model::*;
 
 /// `typed` holds commands that are run after everything captured.
-pub fn build(device: &mut Device, captures: &[&Capture], site_jobs: &[&Capture], edits: &Edits, typed: &[&Capture]) {
+pub fn build(device: &mut Device, captures: &[&Capture], site_jobs: &[&Job], edits: &Edits, typed: &[&Capture]) {
     let profile = HostProfile::new(captures, typed, site_jobs);
-    let (identities, states) = settle(captures, &profile, edits, typed, device);
-    let mut netdevs: Vec<Netdev> =
-        identities.into_iter().zip(states).map(|(identity, state)| Netdev { identity, state }).collect();
-    share_bond_devices(&mut netdevs);
-    for netdev in netdevs.iter_mut().filter(|netdev| netdev.state.vendor == Some(Vendor::Amd)) {
-        netdev.state.settle_pollara();
+    let (mut identities, mut states) = settle(captures, &profile, edits, typed, device);
+    share_bond_devices(&mut identities, &mut states);
+    for state in states.iter_mut().filter(|state| state.vendor == Some(Vendor::Amd)) {
+        state.settle_pollara();
     }
 
-    let lists_every_netdev = netdevs.iter().any(|netdev| netdev.identity.has(Subject::Netdev("lo".into())));
-    // QoS output that names a VLAN or a bond is all that is known of its NIC.
-    let is_port = |netdev: &&Netdev| {
-        !netdev.identity.is_virtual
-            || !netdev.state.pfc.is_unknown()
-            || netdevs.iter().all(|other| other.identity.is_virtual) && netdev.identity.is_nic
+    let netdevs = Netdevs::new(&identities, &states);
+    let addresses = || states.iter().flat_map(|state| &state.addresses);
+    let builder = Builder {
+        jobs: profile.jobs.iter().map(|job| (job, job.is_near(addresses()))).collect(),
+        with_firmware: netdevs.iter().filter(|netdev| !netdev.state.firmware.is_empty()).collect(),
+        lists_every_netdev: identities.position(Subject::Netdev("lo".into())).is_some(),
+        names_rdma_devices: identities.iter().any(|identity| identity.rdma.is_some()),
+        netdevs,
     };
-    let builder = Builder { netdevs: &netdevs, jobs: &profile.jobs, lists_every_netdev };
-    for netdev in netdevs.iter().filter(|netdev| netdev.identity.parentage.is_none()).filter(is_port) {
+    // QoS output that names a VLAN or a bond is all that is known of its NIC.
+    let are_virtual = identities.iter().all(|identity| identity.is_virtual);
+    let is_port = |Netdev { identity, state }: &Netdev<'_>| {
+        identity.parentage.is_none()
+            && (!identity.is_virtual || !state.pfc.is_unknown() || are_virtual && identity.is_nic)
+    };
+    device.ports.reserve_exact(builder.netdevs.iter().filter(is_port).count());
+    for netdev in builder.netdevs.iter().filter(is_port) {
         let port = builder.port(netdev, device);
         device.ports.push(port);
     }
@@ -46,44 +53,47 @@ pub fn build(device: &mut Device, captures: &[&Capture], site_jobs: &[&Capture],
 }
 
 /// A bond has one RDMA device, which tools list under the bond or under its first member.
-fn share_bond_devices(netdevs: &mut [Netdev]) {
-    for member in 0..netdevs.len() {
-        let Some(bond) = netdevs[member].state.master.get().filter(|_| netdevs[member].identity.rdma.is_none()) else {
-            continue;
+fn share_bond_devices(identities: &mut Identities, states: &mut [State]) {
+    if states.iter().all(|state| state.master.is_unknown()) {
+        return;
+    }
+    let mut bonds = Groups::default();
+    for (position, (identity, state)) in identities.iter().zip(&*states).enumerate() {
+        bonds.add(identity.netdev.map(Subject::Netdev), position);
+        bonds.add(state.master.get().map(Subject::Netdev), position);
+    }
+    for member in 0..states.len() {
+        let Some(bond) = states[member].master.get().filter(|_| identities[member].rdma.is_none()) else { continue };
+        let owns_device = |&at: &usize| {
+            identities[at].rdma.is_some_and(|name| identities[at].netdev == Some(bond) || name.contains("bond"))
         };
-        let owns_device = |netdev: &&Netdev| match netdev.identity.rdma {
-            Some(name) => netdev.identity.netdev == Some(bond) || netdev.state.master.is(bond) && name.contains("bond"),
-            None => false,
-        };
-        if let Some((rdma, state)) =
-            netdevs.iter().find(owns_device).map(|owner| (owner.identity.rdma, owner.state.clone()))
+        if let Some(owner) = bonds.get(Subject::Netdev(bond)).find(owns_device)
+            && let Ok([own, shared]) = states.get_disjoint_mut([member, owner])
         {
-            netdevs[member].state.share_rdma_device(&state);
-            (netdevs[member].identity.rdma, netdevs[member].identity.is_nic) = (rdma, true);
+            own.share_rdma_device(shared);
+            (identities[member].rdma, identities[member].is_nic) = (identities[owner].rdma, true);
         }
     }
 }
 
 struct Builder<'h> {
-    netdevs: &'h [Netdev],
-    jobs: &'h [Job],
+    netdevs: Netdevs<'h>,
+    with_firmware: Vec<Netdev<'h>>,
+    /// Each with whether it is a mount that goes by the NICs in its server's subnet, as the host has some.
+    jobs: Vec<(&'h Job, bool)>,
     lists_every_netdev: bool,
+    /// Otherwise nothing shows which netdevs lack RDMA.
+    names_rdma_devices: bool,
 }
 
 impl Builder<'_> {
-    /// Otherwise nothing shows which netdevs lack RDMA.
-    fn names_rdma_devices(&self) -> bool {
-        self.netdevs.iter().any(|netdev| netdev.identity.rdma.is_some())
-    }
-
-    fn port(&self, netdev: &Netdev, device: &mut Device) -> Port {
+    fn port(&self, netdev: Netdev<'_>, device: &mut Device) -> Port {
         let Netdev { identity, state } = netdev;
-        let siblings = self.netdevs.iter().filter(|other| {
-            !other.state.firmware.is_empty() && !std::ptr::eq(*other, netdev) && identity.shares_card(&other.identity)
-        });
+        let siblings = (self.with_firmware.iter())
+            .filter(|other| !std::ptr::eq(other.identity, identity) && identity.shares_card(other.identity));
         let firmware =
             Firmware::new(&state.firmware, siblings.flat_map(|other| &other.state.firmware), netdev.card_port());
-        let stack = Stack::new(netdev, self.netdevs);
+        let stack = Stack::new(netdev, &self.netdevs);
         let (mut port, senders) = self.function(netdev, &stack, &firmware, device);
         let egress = match (stack.only_vlan(), port.untagged()) {
             (Some(child), _) => Egress::Vlan(child.netdev.state.egress_map),
@@ -112,21 +122,21 @@ impl Builder<'_> {
         port
     }
 
-    fn virtual_function(&self, netdev: &Netdev, device: &mut Device) -> Port {
+    fn virtual_function(&self, netdev: Netdev<'_>, device: &mut Device) -> Port {
         let firmware = Firmware::new(&netdev.state.firmware, [].iter(), netdev.card_port());
-        self.function(netdev, &Stack::new(netdev, self.netdevs), &firmware, device).0
+        self.function(netdev, &Stack::new(netdev, &self.netdevs), &firmware, device).0
     }
 
     /// What a PF and a VF each have: addresses, VLANs, an MTU and senders.
     fn function<'n>(
         &'n self,
-        netdev: &'n Netdev,
+        netdev: Netdev<'n>,
         stack: &Stack<'_>,
         firmware: &Firmware,
         device: &mut Device,
     ) -> (Port, Senders<'n>) {
         let Netdev { identity, state } = netdev;
-        let mut port = nic::port(identity, state, firmware, netdev.card_port());
+        let mut port = nic::port(identity, state, firmware);
         let only_vlan = stack.only_vlan().map(|vlan| vlan.netdev);
         port.bundle = state.master.known().map(|(name, at)| Parent { name, at });
         port.lacp = stack.lacp();
@@ -134,9 +144,10 @@ impl Builder<'_> {
         port.interface.addresses = stack.addresses();
         port.interface.subinterface =
             only_vlan.and_then(|child| Some(Parent { name: child.identity.name(), at: child.state.first_line? }));
-        let addresses = || self.netdevs.iter().flat_map(|other| &other.state.addresses);
-        let covering = self.jobs.iter().filter(|job| identity.is_nic && job.covers(identity.rdma));
-        let covering = covering.filter(|job| job.is_routed_by(&port.interface.addresses, addresses())).collect();
+        let covering = self.jobs.iter().filter(|(job, is_near)| {
+            identity.is_nic && job.covers(identity.rdma) && (!is_near || job.is_near(port.interface.addresses.iter()))
+        });
+        let covering = covering.map(|(job, _)| *job).collect();
         let senders = Senders {
             port: port.name,
             state,

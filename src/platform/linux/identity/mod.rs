@@ -1,13 +1,17 @@
 //! Works out which netdev, RDMA device and PCI address are one NIC.
 
+mod index;
 mod join;
 mod matcher;
 mod parentage;
 
+use rustc_hash::FxHashSet;
+
+pub use self::index::{Groups, Identities};
 pub use self::join::identify;
 pub use self::matcher::Matcher;
 use self::parentage::Parentage;
-use super::observation::{Item, Subject, VfSetting};
+use super::observation::{Item, Subject, VfSetting, split_number};
 use super::state::fill;
 use super::vendor::Vendor;
 use crate::model::{Mac, Text, text};
@@ -24,6 +28,8 @@ pub struct Identity {
     pub nicctl: Option<Text>,
     /// Set on a VF whose PF is shown.
     pub parentage: Option<Parentage>,
+    /// The positions of those VFs whose PF it is.
+    pub vfs: Vec<usize>,
     pci_in_netdev: Option<Text>,
     pci_in_rdma: Option<Text>,
     mac: Option<Mac>,
@@ -37,6 +43,7 @@ pub struct Identity {
     pub is_virtual: bool,
     pub is_bond_member: bool,
     is_down: bool,
+    /// Empty once another has absorbed it.
     subjects: Vec<Subject>,
 }
 
@@ -80,6 +87,10 @@ impl Identity {
         self.subjects.contains(&subject)
     }
 
+    pub fn has_any(&self, subjects: &FxHashSet<Subject>) -> bool {
+        self.subjects.iter().any(|subject| subjects.contains(subject))
+    }
+
     pub fn name(&self) -> Text {
         self.netdev
             .or(self.rdma)
@@ -118,6 +129,14 @@ impl Identity {
         self.pci.or(self.pci_in_netdev).or(self.pci_in_rdma)
     }
 
+    fn pci_key(&self) -> Option<Subject> {
+        self.likely_pci().map(Subject::Pci)
+    }
+
+    fn mac_key(&self) -> Option<Subject> {
+        self.mac.filter(|_| !self.is_virtual).map(Subject::Mac)
+    }
+
     /// Whether two functions sit on one card, which has one firmware dump for all its ports.
     pub fn shares_card(&self, other: &Self) -> bool {
         let slot = |own: &Self| own.likely_pci()?.as_str().get(.."0000:3b:00".len());
@@ -130,7 +149,8 @@ impl Identity {
     /// Which port of its card this is, from 1, going by its names.
     pub fn card_port(&self) -> u8 {
         let after = |name: Option<Text>, separator: &str| {
-            name?.rsplit_once(separator)?.1.parse::<u8>().ok().filter(|index| *index < 4)
+            let (start, number) = split_number(name?.as_str());
+            number.parse::<u8>().ok().filter(|index| *index < 4 && start.ends_with(separator))
         };
         let by_driver =
             after(self.netdev.filter(|name| !name.starts_with("enp") || name.matches("np").count() > 1), "np");
@@ -146,8 +166,15 @@ impl Identity {
         })
     }
 
-    fn note(&mut self, item: Item) {
-        match item {
+    /// Whether only a NIC that does RDMA has this item.
+    pub fn shows_nic(item: &Item) -> bool {
+        let mut blank = Self::default();
+        blank.note(item);
+        blank.is_nic
+    }
+
+    fn note(&mut self, item: &Item) {
+        match *item {
             Item::Up(up) => self.is_down = !up,
             Item::Virtual | Item::Parent(_) | Item::Vlan(_) => self.is_virtual = true,
             Item::Master(_) => self.is_bond_member = true,

@@ -28,15 +28,9 @@ impl Job {
         is_listed != excludes
     }
 
-    /// A mount goes by the NICs in its server's subnet, if the host has any.
-    pub fn is_routed_by<'a>(
-        &self,
-        own: &[(Address, Origin)],
-        all: impl Iterator<Item = &'a (Address, Origin)>,
-    ) -> bool {
-        let Some(ip) = self.address else { return true };
-        let is_near = |address: &Address| Address { ip, ..*address }.subnet() == address.subnet();
-        own.iter().any(|(address, _)| is_near(address)) || !all.map(|(address, _)| address).any(is_near)
+    /// Whether it is a mount whose server is in the subnet of one of these.
+    pub fn is_near<'a>(&self, mut addresses: impl Iterator<Item = &'a (Address, Origin)>) -> bool {
+        self.address.is_some_and(|ip| addresses.any(|(own, _)| Address { ip, ..*own }.subnet() == own.subnet()))
     }
 }
 

@@ -1,6 +1,8 @@
 //! Finds job settings in scripts, sessions and the files that a host has installed.
 
-use memchr::memmem;
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
 
 use super::variables::{self, PREFIXES, application_of};
 use super::{Application, Job, MOST_JOBS, ceph, entry, part_named, storage, without_mentions};
@@ -10,6 +12,9 @@ use crate::syntax::words::is_placeholder;
 
 /// How far from the word `rdma` the rest of a mount's or an option's line is looked at, in bytes.
 const NEARBY: usize = 300;
+
+static FINDERS: LazyLock<([Finder<'static>; PREFIXES.len()], Finder<'static>)> =
+    LazyLock::new(|| (PREFIXES.map(|(prefix, _)| Finder::new(prefix)), Finder::new("rdma")));
 
 /// Whether text may hold a setting of any sender.
 pub fn mentions_variable(text: &str) -> bool {
@@ -25,7 +30,8 @@ pub fn mentions_variable(text: &str) -> bool {
         };
         is_word_start && [":/", "traddr", "async", "-t rdma", "=rdma"].iter().any(|sign| holds(line(), sign))
     };
-    PREFIXES.iter().any(|(prefix, _)| holds(bytes, prefix)) || memmem::find_iter(bytes, b"rdma").any(is_setting)
+    let (prefixes, rdma) = &*FINDERS;
+    prefixes.iter().any(|prefix| prefix.find(bytes).is_some()) || rdma.find_iter(bytes).any(is_setting)
 }
 
 /// Whether a line starts a job on other hosts than the one that it is typed on.

@@ -214,6 +214,11 @@ fn priority_of_level(level: u64) -> Option<Priority> {
     Priority::new(level & 7)
 }
 
+/// Whether [`from_command`] reads a program's commands.
+pub fn is_program(program: &str) -> bool {
+    matches!(program, "mount" | "nvme" | "sed") || is_perftest(program)
+}
+
 /// A perftest run, an NFS mount, an NVMe connection, or a `sed` that sets a line of `nccl.conf`.
 pub fn from_command(words: &[String], at: impl Fn(Text) -> Origin) -> Option<Job> {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();

@@ -10,6 +10,7 @@ mod reload;
 mod shell;
 mod unread;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use self::fold::fold;
@@ -19,14 +20,14 @@ use self::nics::Nics;
 pub use self::nics::is_roce;
 pub use self::unread::mentions_roce;
 use super::edits::Edits;
-use super::host;
 use super::intent::{Action, Binding, Profile, Selector, SourceLine};
+use super::jobs::Job;
 use super::machine::Host;
 use super::observation::{Capture, Evidence, Item, Observation, Subject};
 use super::tools::Meaning;
+use super::{host, record};
 use crate::base::rule::{Rule, Severity};
 use crate::model::{Device, Origin, Sending, Text};
-use crate::platform::fragment::records;
 use crate::platform::{Fragment, Parts};
 use crate::syntax::shell::read_script;
 
@@ -67,17 +68,15 @@ impl Script {
 }
 
 impl Capture {
-    /// With each loop that was typed at a prompt as the commands of its rounds.
-    fn unrolled(&self, host: &Host) -> Self {
-        let mut capture = self.clone();
+    /// Replaces each loop that was typed at a prompt by the commands of its rounds.
+    fn unroll(&mut self, host: &Host) {
         for commands in self.loops.iter().map(|script| script.rounds(host)) {
             let Some(line) = commands.first().map(|command| command.at.line) else { continue };
-            let all = &mut capture.observations;
+            let all = &mut self.observations;
             all.retain(|found| found.at.line != line);
             let place = all.iter().position(|found| found.at.line > line).unwrap_or(all.len());
             all.splice(place..place, commands);
         }
-        capture
     }
 }
 
@@ -101,7 +100,7 @@ impl Applied {
 }
 
 /// A file of a host: its path on each side of a change, and what it says.
-type File<'c> = ([Text; 2], &'c Capture);
+type File<'c> = ([Text; 2], Cow<'c, Capture>);
 
 /// A host's files and profiles on one side of a change.
 #[derive(Default)]
@@ -119,7 +118,7 @@ struct Side<'c> {
 }
 
 impl<'c> Side<'c> {
-    fn new(files: &[File<'c>], bindings: &[Binding], linked: &[Text], earlier: Option<&Side<'_>>) -> Self {
+    fn new(files: &'c [File<'c>], bindings: &[Binding], linked: &[Text], earlier: Option<&Side<'_>>) -> Self {
         let mut side = Self::default();
         let is_of = |(paths, _): &File<'_>, binding: &Binding| paths.contains(&binding.profile.at.path);
         let shared = bindings.iter().filter(|binding| !files.iter().any(|file| is_of(file, binding)));
@@ -178,7 +177,7 @@ impl<'c> Side<'c> {
 fn files<'c>(fragments: &'c [Fragment], now: Option<Text>) -> impl Iterator<Item = File<'c>> {
     fragments.iter().flat_map(move |fragment| {
         let paths = [fragment.at.path, now.unwrap_or(fragment.at.path)];
-        records(std::slice::from_ref(fragment)).into_iter().map(move |capture| (paths, capture))
+        record::captures(std::slice::from_ref(fragment)).into_iter().map(move |capture| (paths, capture))
     })
 }
 
@@ -199,23 +198,23 @@ fn earlier_files(fragments: &[Fragment]) -> Vec<File<'_>> {
 }
 
 pub fn build(device: &mut Device, parts: &Parts<'_>, captures: &[&Capture]) {
-    let (site_jobs, typed) = (records(parts.site_jobs), records(&parts.typed));
+    let (site_jobs, typed) = (record::jobs(parts.site_jobs), record::captures(&parts.typed));
+    let typed: Vec<&Capture> = typed.iter().map(AsRef::as_ref).collect();
     let is_changed = parts.earlier_profiles.is_some() || parts.fragments.iter().any(|own| own.earlier.is_some());
     let is_literal = |capture: &&Capture| capture.loops.is_empty() && capture.script.is_none();
     if !is_changed && parts.profiles.is_empty() && captures.iter().all(is_literal) {
         host::build(device, captures, &site_jobs, &Edits::default(), &typed);
         return add_next_boot(device, captures, &site_jobs);
     }
-    let (mut now, unrolled): (Vec<File<'_>>, Vec<Capture>);
-    now = files(&parts.fragments, None).collect();
+    let mut now: Vec<File<'_>> = files(&parts.fragments, None).collect();
     let side = |files, bindings, earlier| Side::new(files, bindings, &parts.linked_ports, earlier);
     let old_files = if is_changed { earlier_files(&parts.fragments) } else { Vec::new() };
     let before = is_changed.then(|| side(&old_files, parts.earlier_profiles.as_ref().unwrap_or(&parts.profiles), None));
     if captures.iter().any(|capture| !capture.loops.is_empty()) {
         let mut as_written = Device::new(device.name, device.platform, device.at);
         host::build(&mut as_written, captures, &[], &Edits::default(), &[]);
-        unrolled = captures.iter().map(|capture| capture.unrolled(&Host::of(&as_written))).collect();
-        now = now.iter().zip(&unrolled).map(|((paths, _), capture)| (*paths, capture)).collect();
+        let host = Host::of(&as_written);
+        now.iter_mut().for_each(|(_, capture)| capture.to_mut().unroll(&host));
     }
     let mut after = side(&now, &parts.profiles, before.as_ref());
     let mut edits = Edits::default();
@@ -245,7 +244,7 @@ pub fn build(device: &mut Device, parts: &Parts<'_>, captures: &[&Capture]) {
 }
 
 /// Tells each drift what its NIC would send once the commands have run.
-fn add_next_boot(device: &mut Device, captures: &[&Capture], site_jobs: &[&Capture]) {
+fn add_next_boot(device: &mut Device, captures: &[&Capture], site_jobs: &[&Job]) {
     if device.diagnostics.iter().all(|diagnostic| diagnostic.rule != Rule::SetupDrift) {
         return;
     }

@@ -2,10 +2,12 @@
 
 use std::mem::discriminant;
 
+use rustc_hash::FxHashSet;
+
 use super::Side;
-use super::fold::{Command, Folded};
-use crate::model::{Origin, Text};
-use crate::platform::linux::identity::{Identity, identify};
+use super::fold::Folded;
+use crate::model::{Origin, Text, grouped};
+use crate::platform::linux::identity::{Identities, Identity, identify};
 use crate::platform::linux::intent::Binding;
 use crate::platform::linux::machine::{Host, Netdev};
 use crate::platform::linux::observation::{Capture, Evidence, Item, Observation, Subject};
@@ -16,17 +18,16 @@ const MANAGEMENT: [&str; 8] = ["eno", "em", "mgmt", "bmc", "ipmi", "idrac", "ilo
 
 pub struct Nics<'a> {
     /// The netdevs that the host's other files show.
-    shown: Vec<Identity>,
-    down: Vec<Subject>,
+    shown: Identities,
+    down: FxHashSet<Subject>,
     /// Those that are shown with PFC, a marking or an address.
-    set_up: Vec<Subject>,
+    set_up: FxHashSet<Subject>,
     linked: &'a [Text],
 }
 
 /// Whether only an RDMA NIC has this setting.
 pub fn is_roce(subject: Subject, item: Item) -> bool {
-    let on_any = Observation { item, ..exists(Subject::Unnamed, Origin::default()) };
-    matches!(subject, Subject::Rdma(_)) || identify([&on_any].into_iter()).iter().any(|own| own.is_nic)
+    matches!(subject, Subject::Rdma(_)) || Identity::shows_nic(&item)
 }
 
 fn is_pattern(name: &str) -> bool {
@@ -44,7 +45,7 @@ impl<'a> Nics<'a> {
     }
 
     fn has(&self, subject: Subject) -> bool {
-        self.shown.iter().any(|identity| identity.has(subject))
+        self.shown.position(subject).is_some()
     }
 
     /// Only a complete list of netdevs has the loopback.
@@ -59,7 +60,7 @@ impl<'a> Nics<'a> {
         // Beside NICs that are in use, one of which only the name is shown is a spare.
         let is_used = |identity: &Identity| {
             identity.is_bond_member
-                || self.set_up.iter().any(|subject| identity.has(*subject))
+                || identity.has_any(&self.set_up)
                 || identity.netdev.is_some_and(|name| self.linked.contains(&name))
         };
         let has_used = self.shown.iter().any(|identity| identity.is_nic && is_used(identity));
@@ -71,7 +72,7 @@ impl<'a> Nics<'a> {
             name: identity.netdev,
             rdma: identity.rdma,
             has_rdma: true,
-            is_down: self.down.iter().any(|subject| identity.has(*subject)),
+            is_down: identity.has_any(&self.down),
             is_bonded: identity.is_bond_member,
         };
         let mut meant: Vec<Netdev> = self.shown.iter().filter(is_meant).map(of_identity).collect();
@@ -111,10 +112,8 @@ impl<'a> Nics<'a> {
         let named: Vec<Subject> = meant.0.iter().filter_map(Netdev::subject).collect();
         let has_ports = !binding.ports.is_empty() && !named.is_empty();
         let are_named = named.len() == meant.0.len() && self.shown.iter().any(|identity| identity.is_nic);
-        let is_created = |subject: Subject| {
-            let creates = |own: &Command| own.subject == subject && matches!(own.item, Item::Parent(_) | Item::Virtual);
-            folded.commands.iter().any(creates)
-        };
+        let creating = folded.commands.iter().filter(|own| matches!(own.item, Item::Parent(_) | Item::Virtual));
+        let created: FxHashSet<Subject> = creating.map(|own| own.subject).collect();
         let (all_are_shown, start) = (self.are_all_shown(), side.commands.observations.len());
         for command in &folded.commands {
             let own = [command.subject];
@@ -125,7 +124,10 @@ impl<'a> Nics<'a> {
                 Subject::Unnamed => &[Subject::ALL],
                 // On this host the command fails.
                 Subject::Netdev(_) | Subject::Rdma(_)
-                    if !is_own && all_are_shown && self.lacks(command.subject) && !is_created(command.subject) =>
+                    if !is_own
+                        && all_are_shown
+                        && self.lacks(command.subject)
+                        && !created.contains(&command.subject) =>
                 {
                     &[]
                 }
@@ -148,37 +150,33 @@ impl<'a> Nics<'a> {
         let has_nic = self.shown.iter().any(|identity| identity.is_nic)
             || placed.iter().any(|found| found.subject.is_one() && is_roce(found.subject, found.item));
         let unnamed = (named.is_empty() && !has_nic).then_some(Subject::Unnamed);
-        let is_new = |subject: &Subject| !self.shown.iter().any(|identity| identity.is_nic && identity.has(*subject));
+        let is_new = |subject: &Subject| !self.shown.named(*subject).is_some_and(|identity| identity.is_nic);
         placed.extend(named.into_iter().filter(is_new).chain(unnamed).map(|subject| exists(subject, at)));
     }
 
     fn lacks(&self, subject: Subject) -> bool {
-        let is_known = matches!(subject, Subject::Netdev(_)) || self.shown.iter().any(|own| own.rdma.is_some());
-        is_known && !self.has(subject)
+        !self.has(subject) && (matches!(subject, Subject::Netdev(_)) || self.shown.iter().any(|own| own.rdma.is_some()))
     }
 
     /// Gives every NIC what the commands give alike to all their RDMA or PCI devices, where nothing tells which of
     /// those is which NIC. Tells whether they name fewer devices than there are such NICs.
     pub fn join_names(&self, commands: &mut Vec<Observation>) -> bool {
         let is_loose = |subject: Subject| matches!(subject, Subject::Rdma(_) | Subject::Pci(_) | Subject::Mst(_));
-        let mut loose: Vec<Subject> = Vec::new();
-        for subject in commands.iter().map(|found| found.subject) {
-            if is_loose(subject) && !loose.contains(&subject) && !self.has(subject) {
-                loose.push(subject);
-            }
-        }
+        let loose = commands.iter().filter(|found| is_loose(found.subject) && !self.has(found.subject));
+        let mut loose = grouped(loose.map(|found| (found.subject, found.item)));
         if loose.is_empty() {
             return false;
         }
         let by_commands = identify(commands.iter().filter(|found| matches!(found.subject, Subject::Netdev(_))));
-        let by_commands = by_commands.iter().filter(|own| own.is_nic && !own.is_virtual);
-        let nics: Vec<&Identity> = by_commands
-            .map(|own| self.shown.iter().find(|shown| shown.netdev == own.netdev).unwrap_or(own))
+        let as_shown =
+            |own: &Identity| self.shown.named(Subject::Netdev(own.netdev?)).filter(|shown| shown.netdev == own.netdev);
+        let nics: Vec<&Identity> = (by_commands.iter().filter(|own| own.is_nic && !own.is_virtual))
+            .map(|own| as_shown(own).unwrap_or(own))
             .chain(self.shown.iter().filter(|shown| shown.is_nic && !shown.is_virtual))
             .collect();
         let mut is_short = false;
-        while let Some(&first) = loose.first() {
-            let group: Vec<Subject> = loose.extract_if(.., |own| discriminant(own) == discriminant(&first)).collect();
+        while let Some(&(first, _)) = loose.first() {
+            let group: Vec<_> = loose.extract_if(.., |(own, _)| discriminant(own) == discriminant(&first)).collect();
             let lacks_name = |nic: &&&Identity| match first {
                 Subject::Rdma(_) => nic.rdma.is_none(),
                 Subject::Pci(_) => nic.pci.is_none(),
@@ -187,13 +185,12 @@ impl<'a> Nics<'a> {
             let mut netdevs: Vec<Text> = nics.iter().filter(lacks_name).filter_map(|nic| nic.netdev).collect();
             netdevs.sort_unstable();
             netdevs.dedup();
-            let items =
-                |subject: Subject| commands.iter().filter(move |own| own.subject == subject).map(|own| own.item);
-            let are_alike = group.iter().all(|other| items(*other).eq(items(first)));
+            let are_alike = group.iter().all(|(_, items)| *items == group[0].1);
             if !are_alike || netdevs.is_empty() || netdevs.len() == 1 && group.len() == 1 {
                 continue;
             }
             is_short |= group.len() < netdevs.len() && matches!(first, Subject::Rdma(_));
+            let group: FxHashSet<Subject> = group.into_iter().map(|(subject, _)| subject).collect();
             for found in std::mem::take(commands) {
                 if found.subject == first {
                     commands

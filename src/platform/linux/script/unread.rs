@@ -51,9 +51,10 @@ const RUNNERS: [&str; 14] = [
 
 /// The word by which a text may set RoCE.
 pub fn keyword(text: &str) -> Option<&'static str> {
-    let program = PROGRAMS.into_iter().find(|program| super::origin::occurrences(text, program) > 0);
+    let program =
+        PROGRAMS.into_iter().find(|program| text.contains(program) && super::origin::occurrences(text, program) > 0);
     // `--trust-remote-code` is another program's option.
-    let has = |setting: &&str| text.split(setting).skip(1).any(|rest| !rest.starts_with('-'));
+    let has = |setting: &&str| text.contains(setting) && text.split(setting).skip(1).any(|rest| !rest.starts_with('-'));
     program.or_else(|| SETTINGS.into_iter().find(has))
 }
 

@@ -6,10 +6,11 @@ mod classes;
 mod settings;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use self::settings::Settings;
 use super::observation::{Evidence, Found, Subject};
-use super::tools::{Meaning, Output, could_start_command};
+use super::tools::{Meaning, Output, could_start_command, names_program};
 use super::values::Values;
 use super::{cache, json};
 use crate::syntax::transcript::{Continuation, Line};
@@ -21,8 +22,8 @@ pub struct HostSegment<'a> {
     pub command: Option<Line<'a>>,
     /// In several runs where comments, code fences or a script's teardown come between them.
     pub lines: Vec<&'a [Line<'a>]>,
-    /// The command and the lines, if they stand together in the file.
-    pub text: Option<&'a str>,
+    /// Set if the command and the lines stand together in the file.
+    pub seen: Option<&'a cache::Seen>,
     pub hints: Hints,
 }
 
@@ -45,7 +46,7 @@ pub enum Event {
         evidence: Evidence,
         is_at_prompt: bool,
     },
-    Found(Found),
+    Found(Arc<[Found]>),
     /// A command or a file's lines, with a sender's settings in them.
     Variables {
         line: u32,
@@ -96,8 +97,12 @@ pub fn parse(segment: &HostSegment<'_>) -> Parsed {
     };
     for mut rest in [&first[taken..]].into_iter().chain(later.iter().copied()) {
         while let Some((line, later)) = rest.split_first() {
-            parser.settings.directive(line, &mut parser.events);
-            rest = if line.text.starts_with('#') { later } else { &later[parser.line(line, later)..] };
+            rest = if line.text.starts_with('#') {
+                parser.settings.directive(line, &mut parser.events);
+                later
+            } else {
+                &later[parser.line(line, later)..]
+            };
         }
     }
     parser.finish_output();
@@ -118,7 +123,10 @@ impl Parser {
     fn finish_output(&mut self) {
         self.events.extend(self.settings.finish());
         self.values.finish(&mut self.output);
-        self.events.extend(std::mem::take(&mut self.output).finish().into_iter().map(Event::Found));
+        let found = self.output.finish();
+        if !found.is_empty() {
+            self.events.push(Event::Found(found.into()));
+        }
     }
 
     /// Only the file's name can say whose output comes before the first prompt.
@@ -178,14 +186,14 @@ impl Parser {
         }
         // Anything else in place of a table may be an error message.
         output.if_silent.take_if(|_| !line.text.trim_matches(['{', '}', ' ']).is_empty());
+        let word = line.first_word();
         output.filtered |= is_elision(line.text);
-        if matches!(line.first_word(), "else" | "elif" | "case" | "function") || line.text.ends_with("() {") {
+        if matches!(word, "else" | "elif" | "case" | "function") || line.text.ends_with("() {") {
             self.events.push(Event::Branch);
         }
-        if could_start_command(line.first_word()) {
+        if could_start_command(word) {
             let (text, taken) = Continuation::POSIX.join(line.text, later);
-            let meaning = cache::command(&text);
-            if meaning.is_known() {
+            if let Some(meaning) = names_program(&text).then(|| cache::command(&text)).filter(|own| own.is_known()) {
                 self.finish_output();
                 self.command(meaning, line, &later[..taken], None);
                 return taken;

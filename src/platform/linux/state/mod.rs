@@ -49,6 +49,7 @@ pub struct State {
     pub card_drift: Drift,
     pub mac: Option<Mac>,
     pub permanent_mac: Option<Mac>,
+    /// May repeat until the state is settled.
     pub addresses: Vec<(Address, Origin)>,
     pub parent: Option<Text>,
     pub vlan: Fact<VlanId>,
@@ -112,6 +113,7 @@ pub struct State {
     pub active_mtu: Fact<RdmaMtu>,
     pub infiniband: Fact<bool>,
     pub gids: Vec<(u32, GidKind, Origin)>,
+    highest_gid: u32,
     pub gids_complete: bool,
     pub any_gid: Option<Origin>,
     pub firmware: Vec<(FirmwareRow, Origin)>,
@@ -155,7 +157,6 @@ impl State {
             Item::Up(up) => self.up = Fact::Known(up, at),
             Item::Mtu(mtu) => agree(&mut self.mtu, mtu, at, conflicts),
             Item::Mac(mac) => self.mac = Some(mac),
-            Item::Address(address) if self.addresses.iter().any(|(own, _)| *own == address) => {}
             Item::Address(address) => self.addresses.push((address, at)),
             Item::Parent(parent) => self.parent = Some(parent),
             Item::Vlan(vlan) => self.vlan = Fact::Known(vlan, at),
@@ -252,7 +253,10 @@ impl State {
                 if index == 0 {
                     (self.gids, self.gids_complete) = (Vec::new(), false);
                 }
-                self.gids.retain(|(own, ..)| *own != index);
+                if index <= self.highest_gid {
+                    self.gids.retain(|(own, ..)| *own != index);
+                }
+                self.highest_gid = if index == 0 { 0 } else { self.highest_gid.max(index) };
                 self.gids.push((index, kind, at));
                 self.any_gid = Some(at);
             }

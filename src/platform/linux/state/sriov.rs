@@ -32,8 +32,16 @@ impl Sriov {
         }
     }
 
+    /// Tools list VFs by their index.
+    pub fn position(&self, id: VfId) -> Option<usize> {
+        match id {
+            VfId::Index(index) if self.vfs.get(usize::from(index)).is_some_and(|vf| vf.id == id) => Some(index.into()),
+            _ => self.vfs.iter().rposition(|vf| vf.id == id),
+        }
+    }
+
     fn entry(&mut self, id: VfId, at: Origin) -> Option<&mut Vf> {
-        let position = self.vfs.iter().rposition(|vf| vf.id == id).unwrap_or(self.vfs.len());
+        let position = self.position(id).unwrap_or(self.vfs.len());
         if position == self.vfs.len() && position < MOST_VFS {
             let (is_rdma, mac, mtu, vlan, pcp) = Default::default();
             self.vfs.push(Vf { id, at, is_rdma, mac, mtu, vlan, pcp });

@@ -98,6 +98,14 @@ pub fn could_start_command(first_word: &str) -> bool {
         || jobs::is_perftest(program)
 }
 
+/// Otherwise it is no known command, and need not be parsed. Most lines of other code start as one could.
+pub fn names_program(line: &str) -> bool {
+    let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && !matches!(letter, '_' | '.' | '-'));
+    words
+        .map(|word| word.trim_start_matches('-'))
+        .any(|word| ToolId::of_program(word).is_some() || jobs::is_program(word))
+}
+
 fn interpret(line: &str) -> Meaning {
     let mut meaning = Meaning::default();
     let commands = shell::split(line);

@@ -19,7 +19,10 @@ pub const TOOL: Tool = Tool {
         "bus-info",
         FIRMWARE_AGENT,
     ],
-    has_shape: |word, _| word.starts_with("rx_prio") && word.ends_with(':') || word.starts_with("tx_pause_storm"),
+    has_shape: |word, _| {
+        word.starts_with("rx_prio") && (word.ends_with("discards:") || word.ends_with("discard:"))
+            || word.starts_with("tx_pause_storm")
+    },
     parse_output,
     ..Tool::DEFAULT
 };

@@ -82,7 +82,8 @@ fn details(output: &mut Output, subject: Subject, line: &str) -> bool {
     };
     match first {
         "inet" | "inet6" => {
-            found(address(Address::parse(value)), &line[..line.find(value).unwrap_or(0) + value.len()]);
+            let after = line[first.len()..].trim_ascii_start().len() - value.len();
+            found(address(Address::parse(value)), &line[..line.len() - after]);
             return true;
         }
         "link/ether" => found(Mac::parse(value).map(Item::Mac), first),

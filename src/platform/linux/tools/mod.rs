@@ -38,14 +38,16 @@ mod sysfs;
 mod systemctl;
 mod tc;
 
-pub use command::{Meaning, could_start_command};
+pub use command::{Meaning, could_start_command, names_program};
 pub use output::{Output, Row};
 
 // What the tools' files have in common.
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use command::{Call, abbreviates, after, quotable};
 use pest::iterators::Pair;
+use rustc_hash::FxHashMap;
 
 use super::attribute::Attribute;
 use super::json;
@@ -113,19 +115,59 @@ impl Tool {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct ToolId(usize);
 
+/// The tools that a word may be from, by their position.
+#[derive(Clone, Copy, Default)]
+struct Users {
+    /// One bit for each that starts a line with it.
+    printing: u32,
+    program: Option<ToolId>,
+}
+
+static WORDS: LazyLock<FxHashMap<&str, Users>> = LazyLock::new(|| {
+    let mut words: FxHashMap<&str, Users> = FxHashMap::default();
+    for (position, tool) in TOOLS.iter().enumerate() {
+        for word in tool.first_words {
+            words.entry(word).or_default().printing |= 1 << position;
+        }
+        for program in tool.programs {
+            words.entry(program).or_default().program.get_or_insert(ToolId(position));
+        }
+    }
+    words
+});
+const _: () = assert!(TOOLS.len() <= u32::BITS as usize);
+
 impl ToolId {
     fn of_program(program: &str) -> Option<Self> {
-        TOOLS.iter().position(|tool| tool.programs.contains(&program)).map(Self)
+        WORDS.get(program)?.program
     }
 }
 
-/// What each tool that could have printed a line makes of it. [`Output::read`] picks among them by the command.
-pub fn parse_line(line: &Line<'_>) -> Vec<(ToolId, Row)> {
-    let word = line.first_word();
-    let key = word.split_once([':', '=', '[']).map_or(word, |(key, _)| key);
-    let tools =
-        TOOLS.iter().enumerate().filter(|(_, tool)| tool.has_first_word(key) || (tool.has_shape)(word, line.text));
-    tools.filter_map(|(position, tool)| Some((ToolId(position), (tool.parse_output)(line.text)?))).collect()
+/// The tools that could have printed a line, going by its looks.
+#[derive(Clone, Copy)]
+pub struct Suspects(u32);
+
+impl Suspects {
+    pub fn of(line: &Line<'_>) -> Option<Self> {
+        let word = line.first_word();
+        let key = &word[..word.bytes().position(|byte| matches!(byte, b':' | b'=' | b'[')).unwrap_or(word.len())];
+        let mut bits = WORDS.get(key).map_or(0, |users| users.printing);
+        for (position, tool) in TOOLS.iter().enumerate() {
+            bits |= u32::from((tool.has_shape)(word, line.text)) << position;
+        }
+        (bits != 0).then_some(Self(bits))
+    }
+
+    /// What each makes of it. [`Output::read`] picks among them by the command.
+    pub fn parse(self, line: &str) -> Vec<(ToolId, Row)> {
+        let tools = TOOLS.iter().enumerate().filter(|(position, _)| self.0 >> position & 1 == 1);
+        tools.filter_map(|(position, tool)| Some((ToolId(position), (tool.parse_output)(line)?))).collect()
+    }
+}
+
+/// Whether a line has a byte. It is far quicker than a search for the text that holds it.
+fn has_byte(line: &str, byte: u8) -> bool {
+    memchr::memchr(byte, line.as_bytes()).is_some()
 }
 
 /// What some lines say, with no command above them.
@@ -133,7 +175,7 @@ pub fn parse_line(line: &Line<'_>) -> Vec<(ToolId, Row)> {
 fn items_in(text: &str) -> Vec<Item> {
     let mut output = Output::new(Default::default(), 0, None);
     for line in text.lines().map(|text| Line { number: 1, indent: 0, text }) {
-        output.read(&line, &parse_line(&line));
+        output.read(&line, &Suspects::of(&line).map(|tools| tools.parse(line.text)).unwrap_or_default());
     }
     output.finish().iter().map(|found| found.item).collect()
 }

@@ -100,8 +100,8 @@ impl Output {
     /// Whether the line is one that the command or the last title said to expect.
     pub fn scan(&mut self, line: &Line<'_>) -> bool {
         self.line = line.number;
-        let scanners = [self.command.scanner.clone(), self.entry_scanner.clone()];
-        scanners.iter().flatten().any(|scanner| scanner(self, line.text))
+        self.command.scanner.clone().is_some_and(|scanner| scanner(self, line.text))
+            || self.entry_scanner.clone().is_some_and(|scanner| scanner(self, line.text))
     }
 
     /// Takes the reading of the command's own tool, or else the first: a paste may lack its second command.
@@ -183,9 +183,11 @@ impl Output {
         self.found.push(Found { subject, item: Item::GlobalClass(None), line: self.command_line, shown: shown.into() });
     }
 
-    pub fn finish(mut self) -> Vec<Found> {
-        self.found.extend(self.if_silent);
-        self.found.extend(self.if_whole.into_iter().filter(|_| !self.filtered));
-        self.found
+    pub fn finish(&mut self) -> Vec<Found> {
+        self.found.extend(self.if_silent.take());
+        if !self.filtered {
+            self.found.append(&mut self.if_whole);
+        }
+        std::mem::take(&mut self.found)
     }
 }

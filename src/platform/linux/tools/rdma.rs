@@ -41,8 +41,13 @@ fn parse_command(call: &mut Call<'_>, arguments: &[&str]) {
 }
 
 fn has_shape(word: &str, line: &str) -> bool {
-    let names_device = word.starts_with("mlx5_") || word.starts_with("roce") || word.contains("(rev:");
-    !word.ends_with(':') && (names_device || ["==>", ":0000:", "\tv2", "  v2"].iter().any(|mark| line.contains(mark)))
+    if word.ends_with(':') {
+        return false;
+    }
+    let has = |rare: u8, marks: &[&str]| has_byte(line, rare) && marks.iter().any(|mark| line.contains(mark));
+    let names_device =
+        word.starts_with("mlx5_") || word.starts_with("roce") || has_byte(word, b':') && word.contains("(rev:");
+    names_device || has(b'>', &["==>"]) || has(b':', &[":0000:"]) || has(b'2', &["\tv2", "  v2"])
 }
 
 fn parse_output(line: &str) -> Option<Row> {

@@ -7,7 +7,7 @@ pub const TOOL: Tool = Tool {
     programs: &["cat", "echo", "printf"],
     parse_command,
     first_words: &["Global", "src_ip", "dst_ip", "src_ip6", "dst_ip6", "cma_roce_tos"],
-    has_shape: |word, line| line.contains("/sys/") && !could_start_command(word),
+    has_shape: |word, line| has_byte(line, b'/') && line.contains("/sys/") && !could_start_command(word),
     parse_output: |line| labelled_value(line).or_else(|| path_and_value(line)),
     ..Tool::DEFAULT
 };

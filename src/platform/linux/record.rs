@@ -1,0 +1,81 @@
+//! A capture as it is kept until its host is built. Every file's is held at once, so hosts share what they print alike.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::jobs::Job;
+use super::observation::{Capture, Evidence, Found, Observation};
+use crate::model::{Origin, Text};
+use crate::platform::Fragment;
+use crate::platform::fragment::records;
+
+/// The observations of a capture that one command's output gave.
+#[derive(Clone, Debug)]
+pub struct Printed {
+    pub found: Arc<[Found]>,
+    pub path: Text,
+    /// How many observations come before them.
+    pub start: u32,
+    /// Added to each line, wrapping, since they are those of the file where the output was first seen.
+    pub shift: u32,
+}
+
+/// Its `observations` lack those that are `printed`.
+pub struct Record(Capture);
+
+impl Record {
+    pub fn new(mut capture: Capture) -> Self {
+        let (all, mut next) = (std::mem::take(&mut capture.observations), 0);
+        for Printed { found, start, .. } in &capture.printed {
+            capture.observations.extend_from_slice(&all[next..*start as usize]);
+            next = *start as usize + found.len();
+        }
+        capture.observations.extend_from_slice(&all[next..]);
+        Self(capture)
+    }
+
+    fn capture(&self) -> Cow<'_, Capture> {
+        if self.0.printed.is_empty() {
+            return Cow::Borrowed(&self.0);
+        }
+        let mut others = self.0.observations.iter();
+        let count = others.len() + self.0.printed.iter().map(|printed| printed.found.len()).sum::<usize>();
+        let mut observations = Vec::with_capacity(count);
+        for printed in &self.0.printed {
+            observations.extend(others.by_ref().take(printed.start as usize - observations.len()));
+            printed.add_to(&mut observations);
+        }
+        observations.extend(others);
+        let Capture { refused, jobs, replacements, script, loops, .. } = &self.0;
+        Cow::Owned(Capture {
+            observations,
+            printed: Vec::new(),
+            refused: refused.clone(),
+            jobs: jobs.clone(),
+            replacements: replacements.clone(),
+            script: script.clone(),
+            loops: loops.clone(),
+            ..self.0
+        })
+    }
+}
+
+impl Printed {
+    pub fn add_to(&self, observations: &mut Vec<Observation>) {
+        let (path, shift) = (self.path, self.shift);
+        observations.extend(self.found.iter().map(|&Found { subject, item, line, shown }| Observation {
+            subject,
+            item,
+            evidence: Evidence::Shown,
+            at: Origin::new(path, line.wrapping_add(shift), shown),
+        }));
+    }
+}
+
+pub fn captures(fragments: &[Fragment]) -> Vec<Cow<'_, Capture>> {
+    records(fragments).into_iter().map(Record::capture).collect()
+}
+
+pub fn jobs(fragments: &[Fragment]) -> Vec<&Job> {
+    records(fragments).into_iter().flat_map(|Record(capture)| &capture.jobs).collect()
+}
