@@ -43,7 +43,7 @@ impl Fixture {
     fn check(&self, source: &Source, choice: usize) -> Result<Vec<u8>> {
         let (mut inputs, mut files, mut output) = (self.inputs.clone(), self.files.clone(), Vec::new());
         if source.path.as_str() == CONFIG_NAME {
-            inputs.configs = vec![load::read_config(source)?.into()];
+            inputs.configs.insert(inputs.working_directory.clone(), load::read_config(source)?.into());
         } else {
             inputs.sources = vec![source.clone()];
             let own = load::read_all(&mut inputs)?;

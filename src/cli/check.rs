@@ -83,12 +83,11 @@ pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
         Some(plan) => after_plan(change::start(load::gather(&request, &tree)?, &plan, output)?, &plan)?,
         None => (inputs::analyse(load::gather(&request, &tree)?, output)?, Vec::new()),
     };
-    let findings = lint::findings(&loaded.analyses, Vec::new(), |path| loaded.selection.includes(path));
+    let loaded = super::abandon(loaded);
+    let findings = super::abandon(lint::findings(&loaded.analyses, Vec::new(), |path| loaded.selection.includes(path)));
     let versions = Versions { request, checked: Version::of(arguments.rev.clone(), arguments.staged), base: None };
     let report = Report::new(&loaded.analyses, &loaded.selection, &findings, None).about(versions).with_steps(&steps);
-    let status = arguments.report.finish(&report, output);
-    super::abandon((loaded, findings));
-    status
+    arguments.report.finish(&super::abandon(report), output)
 }
 
 /// The end state, and the verdict after each step.

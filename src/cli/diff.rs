@@ -12,7 +12,7 @@ use super::inputs::{self, InputOptions};
 use super::output::OutputOptions;
 use crate::base::error::{Error, Result};
 use crate::diff::{self, Before, EarlierFiles, Reviewed};
-use crate::input::{Kind, Listing, Tree};
+use crate::input::{Kind, Listing, Repository, Source, Tree};
 use crate::load::{self, Inputs, Request};
 use crate::report::{Report, Version, Versions};
 
@@ -39,14 +39,14 @@ pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
     let request = arguments.input.request()?;
     let (reviewed, steps) = match arguments.change.plan(&request, false)? {
         Some(plan) => diff::review_plan(&change::start(load::gather(&request, &Tree::Disk)?, &plan, output)?, &plan)?,
-        None => (arguments.against_base(request, output)?, Vec::new()),
+        None => match arguments.against_base(request, output)? {
+            Some(reviewed) => (reviewed, Vec::new()),
+            None => return arguments.with_no_change(output),
+        },
     };
     let Reviewed { findings, review, after, selection } = &reviewed;
-    let is_idle = arguments.staged && review.is_idle && review.not_compared.is_empty();
-    let status = if is_idle && matches!(arguments.pre_commit(), Some(PreCommit::Run)) {
-        hook::check_all(&arguments.input, &arguments.report, output)
-    } else if is_idle && arguments.report.is_for_people() {
-        Ok(Status::Passed)
+    let status = if review.is_idle && review.not_compared.is_empty() && arguments.reports_only_changes() {
+        arguments.with_no_change(output)
     } else {
         let report = Report::new(after, selection, findings, Some(review)).with_steps(&steps);
         arguments.report.finish(&report.about(arguments.versions()?), output)
@@ -61,6 +61,33 @@ impl Arguments {
         PreCommit::from_environment().filter(|_| self.staged && self.base.is_none() && self.base_dir.is_none())
     }
 
+    /// Whether a review that finds no change is left unprinted. Any other report has a verdict, which takes every file.
+    fn reports_only_changes(&self) -> bool {
+        self.staged && (self.report.is_for_people() || matches!(self.pre_commit(), Some(PreCommit::Run)))
+    }
+
+    fn with_no_change(&self, output: &OutputOptions) -> Result<Status> {
+        match self.pre_commit() {
+            Some(PreCommit::Run) => hook::check_all(&self.input, &self.report, output),
+            _ => Ok(Status::Passed),
+        }
+    }
+
+    /// Whether the names of the staged files alone show that none is read, which spares listing both sides.
+    fn stages_no_input(&self, request: &Request) -> bool {
+        let here = &request.working_directory;
+        let is_plain = request.paths == [PathBuf::from(".")] && request.config.is_none() && self.base_dir.is_none();
+        if !is_plain || matches!(self.pre_commit(), Some(PreCommit::Range { .. })) {
+            return false;
+        }
+        let Some(files) = Repository::staged_files(here, self.base.as_deref().unwrap_or("HEAD")) else { return false };
+        let mut listing = Listing::default();
+        for file in files {
+            listing.add(Source::on_disk(here.join(file), here, false));
+        }
+        listing.sources.is_empty() && listing.configs.is_empty()
+    }
+
     fn versions(&self) -> Result<Versions> {
         let request = self.input.request()?;
         if let Some(PreCommit::Range { from, to }) = self.pre_commit() {
@@ -72,11 +99,19 @@ impl Arguments {
         Ok(Versions { request, checked: Version::of(None, self.staged), base })
     }
 
-    fn against_base(&self, mut request: Request, output: &OutputOptions) -> Result<Reviewed> {
+    /// `None` where there is neither a change to review nor anything to say, so that the fabric need not be read.
+    fn against_base(&self, mut request: Request, output: &OutputOptions) -> Result<Option<Reviewed>> {
+        let may_skip = self.reports_only_changes() && !output.verbose && output.file().is_none();
+        if may_skip && self.stages_no_input(&request) {
+            return Ok(None);
+        }
         let (mut inputs, before) = match &self.base_dir {
             Some(folder) => self.read_folders(&request, request.absolute(folder), output)?,
             None => self.read_git(&mut request)?,
         };
+        if may_skip && !inputs::may_remark(&inputs) && before.is_idle(&inputs) {
+            return Ok(None);
+        }
         let mut files = inputs::read(&mut inputs, output)?;
         let earlier = before.files(&mut files, &inputs);
         inputs.change = earlier.as_ref().map(EarlierFiles::change);
@@ -93,7 +128,8 @@ impl Arguments {
         }
         reviewed.review.config_changes = before.config_changes(&inputs);
         reviewed.review.not_compared.clone_from(&before.not_compared);
-        Ok(reviewed)
+        super::abandon((before, inputs));
+        Ok(Some(reviewed))
     }
 
     fn read_folders(&self, request: &Request, folder: PathBuf, output: &OutputOptions) -> Result<(Inputs, Before)> {

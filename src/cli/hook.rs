@@ -36,7 +36,7 @@ pub fn base(repository: &Repository, from: &str, to: &str) -> String {
 
 /// With no change to review, every finding counts.
 pub fn check_all(input: &InputOptions, report: &ReportOptions, output: &OutputOptions) -> Result<Status> {
-    let loaded = input.load(output)?;
+    let loaded = super::abandon(input.load(output)?);
     let findings = lint::findings(&loaded.analyses, Vec::new(), |path| loaded.selection.includes(path));
     report.finish(&Report::new(&loaded.analyses, &loaded.selection, &findings, None), output)
 }

@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
 
     let mut inputs = load::gather(&request, &Tree::Disk)?;
     if let Some(governor) = inputs.governor(&folder) {
-        let config = shown(&inputs.config(Some(governor)).folder.join(CONFIG_NAME));
+        let config = shown(&governor.folder.join(CONFIG_NAME));
         return Err(Error::in_file(config, "already covers this folder").with_help("edit that file"));
     }
     let files = inputs::read(&mut inputs, output)?;

@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::input::{CONFIG_NAME, Tree};
 use crate::lint::Analysis;
 use crate::load::{self, Inputs, ParsedFile, Request, Selection};
+use crate::model::Text;
 use crate::network::Site;
 
 const MISNAMED_CONFIGS: [&str; 4] = [".rocelint.toml", "rocelint.toml.txt", "rocelint.yaml", "rocelint.yml"];
@@ -42,6 +43,16 @@ impl InputOptions {
     }
 }
 
+fn is_misnamed_config(path: Text, inputs: &Inputs) -> bool {
+    inputs.config_sources.is_empty() && MISNAMED_CONFIGS.contains(&path.rsplit('/').next().unwrap_or_default())
+}
+
+/// Whether [`read`] may have something to say about a file without `--verbose`.
+pub fn may_remark(inputs: &Inputs) -> bool {
+    inputs.sources.iter().any(|source| source.requested || is_misnamed_config(source.path, inputs))
+        || inputs.skipped.iter().any(|skipped| is_misnamed_config(skipped.path, inputs))
+}
+
 /// Parses the files, and says which were passed over.
 pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFile>> {
     output.progress.show(format!("Reading {} files", inputs.sources.len()));
@@ -55,8 +66,7 @@ pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFil
     inputs.skipped.dedup();
     for skipped in &inputs.skipped {
         let position = inputs.sources.binary_search_by_key(&skipped.path, |source| source.path);
-        let name = skipped.path.rsplit('/').next().unwrap_or_default();
-        if inputs.config_sources.is_empty() && MISNAMED_CONFIGS.contains(&name) {
+        if is_misnamed_config(skipped.path, inputs) {
             output.remark(format_args!("skipped {}: settings are read only from {CONFIG_NAME}", skipped.path));
         } else if (output.verbose
             || position.is_ok_and(|position| inputs.sources[position].requested)
@@ -74,7 +84,9 @@ pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFil
 
 pub fn analyse(mut inputs: Inputs, output: &OutputOptions) -> Result<Loaded> {
     let files = read(&mut inputs, output)?;
-    analyse_sites(load::assemble(&inputs, files, &[])?, &inputs)
+    let loaded = analyse_sites(load::assemble(&inputs, files, &[])?, &inputs);
+    super::abandon(inputs);
+    loaded
 }
 
 pub fn analyse_sites(sites: Vec<Site>, inputs: &Inputs) -> Result<Loaded> {

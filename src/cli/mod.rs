@@ -15,11 +15,15 @@ mod progress;
 mod show;
 mod trace;
 
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
 use self::output::OutputOptions;
+
+/// What a main thread has on Linux.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Checks that RoCE stays lossless from NIC to NIC, from saved switch configs and host output.
 ///
@@ -80,12 +84,19 @@ enum Status {
 }
 
 /// The process is about to end, and freeing a large fabric piece by piece takes longer than checking it.
-fn abandon<T>(results: T) {
-    std::mem::forget(results);
+fn abandon<T>(results: T) -> ManuallyDrop<T> {
+    ManuallyDrop::new(results)
 }
 
 pub fn run() -> ExitCode {
-    let Arguments { command, output } = Arguments::parse();
+    let arguments = Arguments::parse();
+    // This fails only where threads cannot be started, and rayon then says so.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
+    // From outside the pool, each parallel step would wait for one thread to wake and then for another.
+    rayon::scope(|_| execute(arguments))
+}
+
+fn execute(Arguments { command, output }: Arguments) -> ExitCode {
     let result = match command {
         Command::Check(arguments) => check::run(&arguments, &output),
         Command::Diff(arguments) => diff::run(&arguments, &output),

@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
-    let loaded = arguments.input.load(output)?;
+    let loaded = super::abandon(arguments.input.load(output)?);
     let filter = Filter::new(&loaded.analyses, &loaded.selection, &arguments.device)?;
     output.write(|style, out| match arguments.format {
         Layout::Human => show::human(&loaded.analyses, &filter, output.verbose, style, out),

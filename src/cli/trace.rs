@@ -36,7 +36,7 @@ fn dscp(word: &str) -> std::result::Result<Dscp, &'static str> {
 }
 
 pub fn run(arguments: &Arguments, output: &OutputOptions) -> Result<Status> {
-    let analyses = arguments.input.load(output)?.analyses;
+    let analyses = super::abandon(arguments.input.load(output)?.analyses);
     let mut findings = lint::findings(&analyses, Vec::new(), |_| true).list;
     let tos = arguments.dscp.map(Dscp::tos).or(arguments.tos.and_then(|tos| Tos::new(tos.into())));
     let trace = trace(&analyses, &arguments.from, &arguments.to, tos)?;

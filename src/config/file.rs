@@ -115,15 +115,20 @@ impl<'a> Reader<'a> {
             exclude: exclude.build().map_err(|cause| Error::in_file(self.path, cause))?,
             intent: self.intent(&file.intent)?,
             links: file.link.iter().map(|link| self.link(link)).collect::<Result<_>>()?,
-            devices: file.device.iter().map(|device| self.device(device)).collect::<Result<_>>()?,
+            devices: file.device.iter().map(|device| self.device(device)).collect::<Result<Vec<_>>>()?.into(),
             profiles: file.profile.iter().map(|profile| self.profile(profile)).collect::<Result<_>>()?,
             rules: file
                 .rules
                 .iter()
                 .map(|(id, setting)| Ok((self.rule(id)?, level(*setting))))
                 .collect::<Result<_>>()?,
-            ignores: file.ignore.iter().map(|ignore| self.ignore(ignore)).collect::<Result<_>>()?,
-            requirements: file.require.iter().map(|require| self.requirement(require)).collect::<Result<_>>()?,
+            ignores: file.ignore.iter().map(|ignore| self.ignore(ignore)).collect::<Result<Vec<_>>>()?.into(),
+            requirements: file
+                .require
+                .iter()
+                .map(|require| self.requirement(require))
+                .collect::<Result<Vec<_>>>()?
+                .into(),
         })
     }
 

@@ -1,6 +1,7 @@
 //! `rocelint.toml`: what a site intends, and what it excuses.
 
 mod file;
+mod index;
 mod pattern;
 mod profile;
 mod schema;
@@ -14,14 +15,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use file::Reader as TomlReader;
+use index::Index;
+pub use index::{Entries, ForDevices};
 pub use pattern::Pattern;
 pub use profile::{FilePattern, ProfileEntry, Variable};
 pub use schema::schema;
 
 use crate::base::rule::{Rule, Severity};
-use crate::model::{Cable, Dscp, DscpSet, Fact, Origin, Platform, Priority, PrioritySet, RdmaMtu, Text, Value};
+use crate::model::{Cable, Dscp, DscpSet, Fact, Origin, Platform, Port, Priority, PrioritySet, RdmaMtu, Text, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RoceMode {
     Lossless,
@@ -85,6 +88,13 @@ pub struct DeviceEntry {
     pub mode: Fact<RoceMode>,
 }
 
+impl DeviceEntry {
+    pub fn covers(&self, port: &Port) -> bool {
+        self.ports.is_empty()
+            || port.names().iter().any(|name| self.ports.iter().any(|pattern| pattern.matches_port(name)))
+    }
+}
+
 /// The devices and ports that an entry is limited to.
 #[derive(Clone, Debug)]
 pub struct Filter {
@@ -93,9 +103,9 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn admits(&self, device: Option<Text>, port_names: &[Text]) -> bool {
-        self.device.as_ref().is_none_or(|pattern| device.is_some_and(|device| pattern.matches_device(&device)))
-            && self.port.as_ref().is_none_or(|pattern| port_names.iter().any(|port| pattern.matches_port(port)))
+    /// [`Entries::of`] tests the device.
+    pub fn admits_port(&self, port_names: &[Text]) -> bool {
+        self.port.as_ref().is_none_or(|pattern| port_names.iter().any(|port| pattern.matches_port(port)))
     }
 }
 
@@ -118,6 +128,24 @@ pub struct Requirement {
     pub reason: Option<Text>,
 }
 
+impl ForDevices for DeviceEntry {
+    fn devices(&self) -> Option<&Pattern> {
+        Some(&self.device)
+    }
+}
+
+impl ForDevices for Ignore {
+    fn devices(&self) -> Option<&Pattern> {
+        self.filter.device.as_ref()
+    }
+}
+
+impl ForDevices for Requirement {
+    fn devices(&self) -> Option<&Pattern> {
+        self.filter.device.as_ref()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// The folder that it governs. Empty for the settings used where there is no file.
@@ -125,12 +153,12 @@ pub struct Config {
     exclude: GlobSet,
     pub intent: Intent,
     pub links: Vec<Cable>,
-    pub devices: Vec<DeviceEntry>,
+    pub devices: Entries<DeviceEntry>,
     pub profiles: Vec<ProfileEntry>,
     /// `None` turns a rule off.
     pub rules: BTreeMap<Rule, Option<Severity>>,
-    pub ignores: Vec<Ignore>,
-    pub requirements: Vec<Requirement>,
+    pub ignores: Entries<Ignore>,
+    pub requirements: Entries<Requirement>,
 }
 
 impl Config {
@@ -142,19 +170,32 @@ impl Config {
         })
     }
 
-    /// Each pattern of a `[[profile]]` that covers a file, by the entry's position and its own.
-    pub fn claims(&self, location: &Path) -> Vec<(usize, usize)> {
-        let Ok(path) = location.strip_prefix(&self.folder) else { return Vec::new() };
-        let mut found = Vec::new();
+    /// For each file, the patterns of `[[profile]]` that cover it, by the entry's position and their own.
+    pub fn claims(&self, locations: &[&Path]) -> Vec<Vec<(usize, usize)>> {
+        let (mut places, mut patterns) = (Vec::new(), Vec::new());
         for (position, entry) in self.profiles.iter().enumerate() {
-            let covering = entry.files.iter().enumerate().filter(|(_, pattern)| pattern.covers(path));
-            found.extend(covering.map(|(pattern, _)| (position, pattern)));
+            places.extend((0..entry.files.len()).map(|pattern| (position, pattern)));
+            patterns.extend(&entry.files);
         }
-        found
+        let index = Index::new(patterns.iter().map(|pattern| pattern.text.as_str()).collect());
+        let of_file = |location: &&Path| {
+            let Ok(path) = location.strip_prefix(&self.folder) else { return Vec::new() };
+            let candidates = index.candidates(&path.to_string_lossy()).into_iter();
+            candidates.filter(|own| patterns[*own].covers(path)).map(|own| places[own]).collect()
+        };
+        locations.iter().map(of_file).collect()
+    }
+
+    /// The `[[profile]]` entries that list a file.
+    pub fn profiles_with<'c>(&'c self, location: &'c Path) -> impl Iterator<Item = &'c ProfileEntry> {
+        let path = location.strip_prefix(&self.folder).ok();
+        self.profiles
+            .iter()
+            .filter(move |entry| path.is_some_and(|path| entry.files.iter().any(|own| own.covers(path))))
     }
 
     /// The `[[device]]` entries for a device, the last one first, since later entries win.
     pub fn entries_for<'c>(&'c self, device: &'c str) -> impl Iterator<Item = &'c DeviceEntry> {
-        self.devices.iter().rev().filter(move |entry| entry.device.matches_device(device))
+        self.devices.of(Some(device)).rev().map(|(_, entry)| entry)
     }
 }

@@ -1,6 +1,5 @@
 //! Reads the earlier side of a change. A file that is the same on both sides is parsed once.
 
-use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -51,6 +50,10 @@ impl EarlierFiles {
 /// The file that `--config` names.
 fn given_config(after: &Inputs) -> Option<&Source> {
     after.config_sources.iter().find(|source| source.requested)
+}
+
+fn by_location(sources: &[Source]) -> FxHashMap<&Path, &Source> {
+    sources.iter().map(|source| (source.location.as_path(), source)).collect()
 }
 
 fn have_same_bytes(left: &Source, right: &Source) -> bool {
@@ -131,12 +134,12 @@ impl Before {
     fn new(mut configs: Vec<Source>, after: &Inputs) -> Self {
         configs.sort_by(|left, right| left.location.cmp(&right.location));
         configs.dedup_by_key(|source| source.path);
+        let (old, new) = (by_location(&configs), by_location(&after.config_sources));
         let is_kept = |earlier: &Source| {
-            let later = after.config_sources.iter().find(|later| later.location == earlier.location);
+            let later = new.get(earlier.location.as_path());
             later.map_or_else(|| !after.admits(earlier), |later| settings_of(later) == settings_of(earlier))
         };
-        let is_old = |later: &Source| configs.iter().any(|earlier| earlier.location == later.location);
-        let is_same = configs.iter().all(is_kept) && after.config_sources.iter().all(is_old);
+        let is_same = configs.iter().all(is_kept) && new.keys().all(|location| old.contains_key(location));
         let settings = (!is_same).then(|| under(&configs, after));
         Self { differing: Vec::new(), same: FxHashSet::default(), configs, settings, not_compared: Vec::new() }
     }
@@ -147,8 +150,7 @@ impl Before {
     }
 
     fn comparing(mut self, unsure: Vec<Source>, after: &Inputs) -> Self {
-        let later: FxHashMap<&Path, &Source> =
-            after.sources.iter().map(|source| (source.location.as_path(), source)).collect();
+        let later = by_location(&after.sources);
         let is_same =
             |source: &Source| later.get(source.location.as_path()).is_some_and(|later| have_same_bytes(later, source));
         let (equal, mut differing): (Vec<Source>, Vec<Source>) = unsure.into_par_iter().partition(is_same);
@@ -173,6 +175,14 @@ impl Before {
         added.sort_by_key(|source| source.path);
         versions.extend(added.into_iter().map(|source| [None, Some(source)]));
         versions
+    }
+
+    /// Whether [`Self::files`] would find no difference. It reads only the files that differ.
+    pub fn is_idle(&self, after: &Inputs) -> bool {
+        let later = after.sources.iter().filter(|source| !self.same.contains(&source.location));
+        self.settings.is_none()
+            && self.not_compared.is_empty()
+            && later.chain(&self.differing).all(|source| load::is_inert(source, after))
     }
 
     /// `None` if no file of interest differs. Each changed file of `later` is told what it said before.
@@ -257,11 +267,12 @@ impl Before {
         if self.settings.is_none() {
             return Vec::new();
         }
-        let is_in = |all: &[Source], source: &Source| all.iter().any(|other| other.location == source.location);
-        let mut removed: Vec<&Source> = self.configs.iter().filter(|own| !is_in(&after.config_sources, own)).collect();
+        let (old, new) = (by_location(&self.configs), by_location(&after.config_sources));
+        let mut removed: Vec<&Source> =
+            self.configs.iter().filter(|own| !new.contains_key(own.location.as_path())).collect();
         let mut files: Vec<(Text, [Vec<Text>; 2])> = Vec::new();
         for later in &after.config_sources {
-            let earlier = self.configs.iter().find(|own| own.location == later.location).or_else(|| {
+            let earlier = old.get(later.location.as_path()).copied().or_else(|| {
                 let moved = removed.iter().position(|own| settings_of(own) == settings_of(later))?;
                 Some(removed.remove(moved))
             });
@@ -307,14 +318,13 @@ fn settings_of(source: &Source) -> Vec<Text> {
 fn under(configs: &[Source], after: &Inputs) -> Inputs {
     let read = |source: &Source| {
         let folder = source.location.parent()?;
-        let later = || after.configs.iter().chain([&after.root_config]).find(|later| later.folder == folder).cloned();
+        let later = || Some(after.config(folder)).filter(|later| later.folder == folder).cloned();
         load::read_config(source).ok().map(Arc::new).or_else(later)
     };
     let mut inputs = after.clone();
-    inputs.configs = configs.iter().filter_map(read).collect();
-    inputs.configs.sort_by_key(|config| Reverse(config.folder.components().count()));
+    inputs.configs = configs.iter().filter_map(read).map(|config| (config.folder.clone(), config)).collect();
     if given_config(after).is_some() {
-        inputs.root_config = inputs.configs.pop().unwrap_or_default();
+        inputs.root_config = std::mem::take(&mut inputs.configs).into_values().next().unwrap_or_default();
     }
     inputs
 }

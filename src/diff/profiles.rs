@@ -63,13 +63,13 @@ fn earlier_entry<'c>(entry: &ProfileEntry, old: &'c Config) -> Option<&'c Profil
 }
 
 fn earlier_config<'i>(config: &Config, earlier: &'i Inputs) -> &'i Config {
-    earlier.config(earlier.governor(&config.folder))
+    earlier.config(&config.folder)
 }
 
 /// The paths, on both sides, of each `rocelint.toml` in which `vars` or `ports` change. That edits the hosts' setup.
 pub fn edited_configs(earlier: &Inputs, later: &Inputs) -> Vec<Text> {
     let mut paths = Vec::new();
-    for config in later.configs.iter().chain([&later.root_config]) {
+    for config in later.configs.values().chain([&later.root_config]) {
         for entry in &config.profiles {
             let old = earlier_entry(entry, earlier_config(config, earlier)).filter(|old| old.has_files_of(entry));
             paths.extend(
@@ -83,7 +83,7 @@ pub fn edited_configs(earlier: &Inputs, later: &Inputs) -> Vec<Text> {
 /// The later inputs with the earlier `vars` and `ports`, so that what new values break is not taken for an old fault.
 pub fn with_earlier_values(earlier: &Inputs, later: &Inputs) -> Inputs {
     let mut inputs = later.clone();
-    for config in inputs.configs.iter_mut().chain([&mut inputs.root_config]).filter(|own| !own.profiles.is_empty()) {
+    for config in inputs.configs.values_mut().chain([&mut inputs.root_config]).filter(|own| !own.profiles.is_empty()) {
         let old = earlier_config(config, earlier);
         for entry in &mut Arc::make_mut(config).profiles {
             if let Some(old) = earlier_entry(entry, old).filter(|old| old.has_files_of(entry)) {

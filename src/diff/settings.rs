@@ -1,9 +1,5 @@
 //! What an edit to `rocelint.toml` does to a review.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::effect::{Fate, fates};
@@ -38,11 +34,14 @@ fn unconceded(old: &Config, new: &Config, before: &[Site]) -> Option<Config> {
     let marked = if now.marking().is_some() { now } else { was };
     let mode = if now.mode.is(RoceMode::Off) { was.mode } else { now.mode };
     let intent = Intent { mode, dscp: marked.dscp, pcp: marked.pcp, rdma_mtu: now.rdma_mtu.or(was.rdma_mtu), ..now };
+    let terms = |own: &DeviceEntry| {
+        let names: Vec<Text> = own.ports.iter().chain([&own.device]).map(|name| name.text).collect();
+        (names, own.complete, own.mode.get())
+    };
+    let old_terms: FxHashSet<_> = old.devices.iter().map(terms).collect();
     let is_new_concession = |entry: &DeviceEntry| {
-        let names = |own: &DeviceEntry| own.ports.iter().chain([&own.device]).map(|name| name.text).collect::<Vec<_>>();
-        let terms = |own: &DeviceEntry| (names(own), own.complete, own.mode.get());
         (entry.mode.is(RoceMode::Off) || entry.complete == Some(false))
-            && old.devices.iter().all(|own| terms(own) != terms(entry))
+            && !old_terms.contains(&terms(entry))
             && before.iter().flat_map(|site| &site.devices).any(|device| entry.device.matches_device(&device.name))
     };
     let kept: Vec<&DeviceEntry> = new.devices.iter().filter(|entry| !is_new_concession(entry)).collect();
@@ -51,7 +50,7 @@ fn unconceded(old: &Config, new: &Config, before: &[Site]) -> Option<Config> {
     (values(&intent) != values(&now) || kept.len() < new.devices.len() || !unbound.is_empty()).then(|| {
         let mut config = new.clone();
         config.profiles.splice(..0, unbound);
-        (config.intent, config.devices) = (intent, old.devices.iter().chain(kept).cloned().collect());
+        (config.intent, config.devices) = (intent, old.devices.iter().chain(kept).cloned().collect::<Vec<_>>().into());
         config
     })
 }
@@ -59,16 +58,13 @@ fn unconceded(old: &Config, new: &Config, before: &[Site]) -> Option<Config> {
 /// The later inputs without the concessions that the change makes in any `rocelint.toml`, if it makes one.
 pub fn without_concessions(earlier: &Inputs, later: &Inputs, before: &[Site]) -> Option<Inputs> {
     let (mut inputs, mut concedes) = (later.clone(), false);
-    let folders: BTreeSet<&PathBuf> = earlier.configs.iter().chain(&later.configs).map(|own| &own.folder).collect();
-    for folder in folders {
-        let [old, new] = [earlier, later].map(|side| side.config(side.governor(folder)));
+    for folder in later.configs.keys().chain(earlier.configs.keys().filter(|own| !later.configs.contains_key(*own))) {
+        let [old, new] = [earlier, later].map(|side| side.config(folder));
         let Some(mut config) = unconceded(old, new, before) else { continue };
         config.folder.clone_from(folder);
-        inputs.configs.retain(|own| own.folder != *folder);
-        inputs.configs.push(config.into());
+        inputs.configs.insert(folder.clone(), config.into());
         concedes = true;
     }
-    inputs.configs.sort_by_key(|config| Reverse(config.folder.components().count()));
     if let Some(config) = unconceded(&earlier.root_config, &later.root_config, before) {
         (inputs.root_config, concedes) = (config.into(), true);
     }

@@ -110,6 +110,21 @@ impl Repository {
         Ok(repository)
     }
 
+    /// The files in which the index differs from a revision, from the top of the repository. It runs git just once.
+    /// `None` if that fails, or if a link, a submodule or an unfinished merge is among them.
+    pub fn staged_files(folder: &Path, revision: &str) -> Option<Vec<PathBuf>> {
+        let repository = Self { is_submodule: false, ..Self::submodule(folder) };
+        let options = ["--cached", "--raw", "-z", "--no-renames", "--ignore-submodules=none", "--end-of-options"];
+        let listing = repository.run(&[&["diff-index"], &options[..], &[revision, "--", ":/"]].concat()).ok()?;
+        let (mut parts, mut files) = (listing.split(|byte| *byte == 0), Vec::new());
+        while let Some((fields, path)) = parts.next().zip(parts.next()) {
+            let fields: Vec<&str> = std::str::from_utf8(fields).ok()?.trim_start_matches(':').split(' ').collect();
+            let [old, new, _, _, "A" | "D" | "M"] = fields[..] else { return None };
+            files.push([old, new].iter().all(|mode| is_regular(mode) || *mode == "000000").then(|| to_path(path))?);
+        }
+        Some(files)
+    }
+
     pub fn submodule(top: &Path) -> Self {
         Self { folder: top.to_owned(), top: top.to_owned(), is_bare: false, is_submodule: true }
     }

@@ -53,9 +53,11 @@ pub fn findings(analyses: &[Analysis], mut extra: Vec<Finding>, is_selected: imp
 /// What `[[ignore]]` and `[rules]` leave of a finding.
 fn apply(config: &Config, mut finding: Finding, used_ignores: &mut FxHashSet<Origin>) -> Option<Finding> {
     finding.occurrences.retain(|occurrence| {
-        let mut matching = config.ignores.iter().filter(|ignore| excuses(ignore, finding.rule, occurrence)).peekable();
-        let is_kept = matching.peek().is_none();
-        used_ignores.extend(matching.map(|ignore| ignore.at));
+        let mut is_kept = true;
+        for ignore in excusing(config, occurrence).filter(|ignore| ignore.rule == finding.rule) {
+            used_ignores.insert(ignore.at);
+            is_kept = false;
+        }
         is_kept
     });
     if let Some(level) = config.rules.get(&finding.rule) {
@@ -69,14 +71,13 @@ fn apply(config: &Config, mut finding: Finding, used_ignores: &mut FxHashSet<Ori
 }
 
 /// An entry that names either end of a link excuses it.
-fn excuses(ignore: &Ignore, rule: Rule, occurrence: &Occurrence) -> bool {
-    let admits = |end: End| {
+fn excusing<'c>(config: &'c Config, occurrence: &Occurrence) -> impl Iterator<Item = &'c Ignore> + use<'c> {
+    let at_end = |end: End| {
         let names = [end.port, end.parent.unwrap_or(end.port), end.alias.unwrap_or(end.port)];
-        ignore.filter.admits(Some(end.device), &names)
+        config.ignores.of(Some(end.device.as_str())).filter(move |(_, ignore)| ignore.filter.admits_port(&names))
     };
-    ignore.rule == rule
-        && (ignore.filter.admits(occurrence.device, &[])
-            || [occurrence.port, occurrence.peer].into_iter().flatten().any(admits))
+    let whole = config.ignores.of(occurrence.device.map(Text::as_str)).filter(|(_, own)| own.filter.port.is_none());
+    whole.chain([occurrence.port, occurrence.peer].into_iter().flatten().flat_map(at_end)).map(|(_, ignore)| ignore)
 }
 
 fn group(analysis: &Analysis, site_position: usize) -> Vec<Finding> {

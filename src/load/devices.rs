@@ -20,11 +20,14 @@ use crate::platform::{FileName, Fragment, FragmentKind, Parts, job_markings};
 /// A device's name, and what the files say about it.
 type Group = (Text, Vec<Fragment>);
 
+/// What is typed into each device, by the names of its site and itself.
+type TypedInto<'a> = FxHashMap<[Text; 2], Vec<&'a Typed>>;
+
 pub fn site(
     folder: &Path,
     config: &Arc<Config>,
     mut files: Vec<ParsedFile>,
-    typed: &[Typed],
+    typed: &TypedInto<'_>,
     inputs: &Inputs,
 ) -> Result<Site> {
     let mut classes = profiles::set_aside(&mut files, config)?;
@@ -49,6 +52,10 @@ pub fn site(
     let named = files.iter().flat_map(|file| &file.contents.fragments).filter_map(|own| Some((own.name?, own.clone())));
     let (switches, hosts): (Vec<Group>, _) =
         group(named.collect()).into_iter().partition(|(_, fragments)| fragments[0].platform.is_switch());
+    // What was read of a switch is then freed as soon as that switch is built.
+    for file in &mut files {
+        file.contents.fragments.retain(|own| own.name.is_none() || !own.platform.is_switch());
+    }
     let builder = Builder { site: site.name, config, typed, edited };
     // The switches come first, since their neighbours and descriptions name hosts.
     site.devices = builder.build(switches.into_iter().map(|group| (group, Share::default())).collect(), &[])?;
@@ -119,7 +126,7 @@ fn with_shares(groups: Vec<Group>, mut shares: Shares, site_jobs: &mut Vec<Fragm
 struct Builder<'a> {
     site: Text,
     config: &'a Config,
-    typed: &'a [Typed],
+    typed: &'a TypedInto<'a>,
     edited: copies::Edited,
 }
 
@@ -131,7 +138,7 @@ impl Builder<'_> {
                 fragments.sort_by_key(|fragment| fragment.at.path);
             }
             let with_own_jobs = (!share.jobs.is_empty()).then(|| [&share.jobs, site_jobs].concat());
-            let typed = self.typed.iter().filter(|typed| typed.site == self.site && typed.device == name);
+            let typed = self.typed.get(&[self.site, name]).into_iter().flatten();
             let parts = Parts {
                 name,
                 fragments,

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::text::read_config;
 use super::{Change, planned};
@@ -25,7 +25,10 @@ pub struct Request {
 
 /// The paths whose findings are reported.
 #[derive(Clone, Debug, Default)]
-pub struct Selection(Option<Vec<Text>>);
+pub struct Selection(Option<FxHashSet<&'static str>>);
+
+/// Each `rocelint.toml` by its folder.
+type Configs = FxHashMap<PathBuf, Arc<Config>>;
 
 #[derive(Clone, Debug)]
 pub struct Inputs {
@@ -35,13 +38,12 @@ pub struct Inputs {
     /// The folders and files that were looked at.
     pub scope: Vec<PathBuf>,
     /// What was named on the command line, and so is read even if it is excluded.
-    exempt: Vec<PathBuf>,
+    exempt: FxHashSet<PathBuf>,
     /// In the order of their paths.
     pub sources: Vec<Source>,
     /// The settings of that site.
     pub root_config: Arc<Config>,
-    /// Deepest folder first.
-    pub configs: Vec<Arc<Config>>,
+    pub configs: Configs,
     pub config_sources: Vec<Source>,
     pub skipped: Vec<Skipped>,
     /// The plans that were found, and the files that they name.
@@ -53,11 +55,11 @@ pub struct Inputs {
 
 impl Selection {
     pub fn includes(&self, path: Text) -> bool {
-        let covers = |selected: &Text| match selected.as_str() {
-            "." => !path.starts_with("../"),
-            folder => Path::new(path.as_str()).starts_with(folder),
-        };
-        self.0.as_ref().is_none_or(|selected| selected.iter().any(covers))
+        let Some(selected) = &self.0 else { return true };
+        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        selected.contains(".") && !path.starts_with("../")
+            || selected.contains(path.as_str())
+            || folders.any(|folder| selected.contains(folder))
     }
 }
 
@@ -108,7 +110,7 @@ struct Places {
     files: Vec<Source>,
     /// With the folders of the sites that the paths are in.
     folders: Vec<PathBuf>,
-    selected: Vec<Text>,
+    selected: FxHashSet<&'static str>,
 }
 
 impl Places {
@@ -125,7 +127,9 @@ impl Places {
             let site = config.as_deref().and_then(Path::parent);
             places.folders.extend(site.map(Path::to_owned));
             let is_config = config.as_ref() == Some(&source.location);
-            places.selected.push(site.filter(|_| is_config).map_or(source.path, |site| display_path(site, here)));
+            places
+                .selected
+                .insert(site.filter(|_| is_config).map_or(source.path, |site| display_path(site, here)).as_str());
             match tree.kind(&source.location) {
                 _ if source.content.is_some() => places.files.push(source),
                 _ if is_config || request.absent.contains(&source.location) => {}
@@ -148,11 +152,13 @@ pub fn gather(request: &Request, tree: &Tree) -> Result<Inputs> {
     let mut scope =
         [folders.clone(), files.iter().map(|file| file.location.clone()).collect(), request.absent.clone()].concat();
     scope.sort();
-    let mut exempt: Vec<PathBuf> = files.iter().map(|file| file.location.clone()).collect();
+    let mut exempt: FxHashSet<PathBuf> = files.iter().map(|file| file.location.clone()).collect();
     let mut listing = Listing::default();
-    for (position, folder) in folders.iter().enumerate() {
+    let mut outermost: Option<&PathBuf> = None;
+    for folder in &folders {
         // A folder that was asked for is read even if the walk above it passed it by.
-        let is_nested = folders[..position].iter().any(|above| folder.starts_with(above));
+        let is_nested = outermost.is_some_and(|above| folder.starts_with(above));
+        outermost = outermost.filter(|_| is_nested).or(Some(folder));
         if is_nested && listing.sources.iter().any(|source| source.location.starts_with(folder)) {
             continue;
         }
@@ -176,7 +182,7 @@ pub fn gather(request: &Request, tree: &Tree) -> Result<Inputs> {
     tree.load(&mut config_sources)?;
     let configs = read_configs(&mut config_sources)?;
     config_sources.extend(given_source);
-    let loads_more = folders.iter().any(|folder| !selected.contains(&display_path(folder, here)));
+    let loads_more = folders.iter().any(|folder| !selected.contains(display_path(folder, here).as_str()));
     let mut inputs = Inputs {
         working_directory: here.clone(),
         root: match (&scope[..], &folders[..]) {
@@ -204,39 +210,46 @@ pub fn gather(request: &Request, tree: &Tree) -> Result<Inputs> {
     Ok(Inputs { sources: admitted, ..inputs })
 }
 
-/// Deepest folder first. A config in a folder that another excludes is not read.
-fn read_configs(sources: &mut Vec<Source>) -> Result<Vec<Arc<Config>>> {
+/// A config in a folder that another excludes is not read.
+fn read_configs(sources: &mut Vec<Source>) -> Result<Configs> {
     sources.sort_by(|left, right| left.location.parent().cmp(&right.location.parent()));
     sources.dedup_by_key(|source| source.path);
-    let mut configs: Vec<Arc<Config>> = Vec::new();
+    let mut configs = Configs::default();
     for source in sources.iter() {
-        if !configs.iter().any(|above| above.excludes(&source.location)) {
-            configs.push(read_config(source)?.into());
+        if !above(&configs, &source.location).any(|config| config.excludes(&source.location)) {
+            let config = read_config(source)?;
+            configs.insert(config.folder.clone(), config.into());
         }
     }
-    configs.reverse();
     Ok(configs)
+}
+
+/// The nearest first.
+fn above<'c>(configs: &'c Configs, location: &Path) -> impl Iterator<Item = &'c Arc<Config>> {
+    location.ancestors().take_while(|_| !configs.is_empty()).filter_map(|folder| configs.get(folder))
 }
 
 impl Inputs {
     /// Whether no `exclude` keeps a file out.
     pub fn admits(&self, source: &Source) -> bool {
-        !self.configs.iter().chain([&self.root_config]).any(|config| config.excludes(&source.location))
-            || self.exempt.iter().any(|place| source.location.starts_with(place))
+        !above(&self.configs, &source.location)
+            .chain([&self.root_config])
+            .any(|config| config.excludes(&source.location))
+            || source.location.ancestors().any(|place| self.exempt.contains(place))
     }
 
     pub fn leave_out(&mut self, folder: &Path) {
         self.sources.retain(|source| !source.location.starts_with(folder));
         self.config_sources.retain(|source| !source.location.starts_with(folder));
-        self.configs.retain(|config| !config.folder.starts_with(folder));
+        self.configs.retain(|own, _| !own.starts_with(folder));
     }
 
-    /// The position in `configs` of the one that governs a file.
-    pub fn governor(&self, location: &Path) -> Option<usize> {
-        self.configs.iter().position(|config| location.starts_with(&config.folder))
+    /// The `rocelint.toml` that governs a file or folder.
+    pub fn governor(&self, location: &Path) -> Option<&Arc<Config>> {
+        above(&self.configs, location).next()
     }
 
-    pub fn config(&self, governor: Option<usize>) -> &Arc<Config> {
-        governor.and_then(|position| self.configs.get(position)).unwrap_or(&self.root_config)
+    pub fn config(&self, location: &Path) -> &Arc<Config> {
+        self.governor(location).unwrap_or(&self.root_config)
     }
 }

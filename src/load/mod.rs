@@ -21,7 +21,7 @@ pub use effect::{behave_alike, effect};
 pub use gather::{Inputs, Request, Selection, gather};
 pub use plans::{named_by_plan, planned};
 pub use profiles::{Change, files_in_use};
-pub use read::{ParsedFile, parse_leniently, read_all};
+pub use read::{ParsedFile, is_inert, parse_leniently, read_all};
 pub use split::assemble;
 pub use text::{read_config, read_document};
 pub use typed::Typed;

@@ -43,6 +43,6 @@ pub fn planned(sources: &[Source], tree: &Tree, inputs: &Inputs) -> Result<FxHas
             found.extend([source.location.clone(), named_by_plan(&source.location, file)]);
         }
     }
-    found.retain(|location| inputs.config(inputs.governor(location)).claims(location).is_empty());
+    found.retain(|location| inputs.config(location).profiles_with(location).next().is_none());
     Ok(found)
 }

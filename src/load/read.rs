@@ -76,6 +76,11 @@ pub fn parse_leniently(sources: &[Source], inputs: &Inputs) -> Vec<ParsedFile> {
     sources.par_iter().filter_map(|source| read_file(source, inputs).ok()).filter(ParsedFile::is_of_interest).collect()
 }
 
+/// Whether a file can be read, and holds nothing that could bear on a report.
+pub fn is_inert(source: &Source, inputs: &Inputs) -> bool {
+    read_file(source, inputs).is_ok_and(|file| !file.is_of_interest())
+}
+
 /// The files that hold something, in the order of their paths. Those that are not read are added to `skipped`.
 pub fn read_all(inputs: &mut Inputs) -> Result<Vec<ParsedFile>> {
     let results: Vec<Result<ParsedFile>> = inputs.sources.par_iter().map(|source| read_file(source, inputs)).collect();
@@ -114,7 +119,7 @@ fn read_file(source: &Source, inputs: &Inputs) -> Result<ParsedFile> {
         let unread = unread::text_if_roce(name, &decode(&start), &Contents::default());
         ParsedFile { unread, ..ParsedFile::other(source, file_type::TEMPLATE) }
     } else {
-        read_devices(source, start, inputs.config(inputs.governor(&source.location)))?
+        read_devices(source, start, inputs.config(&source.location))?
     };
     Ok(ParsedFile { own_path, intent, ..file })
 }

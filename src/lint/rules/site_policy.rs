@@ -2,17 +2,18 @@
 
 use super::prelude::*;
 use crate::config::Requirement;
+use crate::network::Site;
 
 impl Check for super::SitePolicy {
     fn site(context: &Context<'_>, _: &[Violation], found: &mut Violations) {
-        for requirement in &context.network.site.config.requirements {
+        for (requirement, devices) in with_devices(&context.network.site) {
             let (setting, wanted) = (requirement.setting, wanted(requirement));
             let reason = requirement.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
             let mtu = match requirement.one_of[..] {
                 [Value::Number(mtu)] if setting.as_str() == "mtu" => u32::try_from(mtu).ok(),
                 _ => None,
             };
-            for (id, interface, value) in covered_ports(context, requirement) {
+            for (id, interface, value) in covered_ports(context, requirement, &devices) {
                 let Some((value, at)) = value.known().filter(|(value, _)| !is_met(requirement, *value)) else {
                     continue;
                 };
@@ -25,15 +26,30 @@ impl Check for super::SitePolicy {
     }
 }
 
+/// Each requirement, with the devices that it applies to.
+pub fn with_devices(site: &Site) -> impl Iterator<Item = (&Requirement, Vec<DeviceId>)> {
+    let requirements = &site.config.requirements;
+    let mut devices = vec![Vec::new(); requirements.len()];
+    for id in site.device_ids() {
+        for (position, _) in requirements.of(Some(&site.device(id).name)) {
+            devices[position].push(id);
+        }
+    }
+    requirements.iter().zip(devices)
+}
+
 /// The RoCE ports that a requirement covers, with the value that it judges on each of their interfaces.
 pub fn covered_ports(
     context: &Context<'_>,
     requirement: &Requirement,
+    devices: &[DeviceId],
 ) -> impl Iterator<Item = (PortId, InterfaceId, Fact<Value>)> {
     let (network, site) = (context.network, &context.network.site);
-    site.ports()
+    devices
+        .iter()
+        .flat_map(|device| site.ports_of(*device))
         .filter(|(id, _)| context.role(*id).roce)
-        .filter(|(id, port)| requirement.filter.admits(Some(site.device(id.device).name), &port.names()))
+        .filter(|(_, port)| requirement.filter.admits_port(&port.names()))
         .flat_map(|(id, _)| network.certain_interfaces(id).map(move |interface| (id, interface)))
         .filter_map(|(id, interface)| {
             Some((id, interface, network.port_through(id, interface).setting(&requirement.setting)?))

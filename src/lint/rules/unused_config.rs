@@ -1,8 +1,7 @@
 //! An entry in `rocelint.toml` matches nothing. That is known only once every site's findings are in.
 
 use super::prelude::*;
-use super::site_policy::covered_ports;
-use crate::config::{DeviceEntry, Requirement};
+use super::site_policy::{covered_ports, with_devices};
 use crate::lint::{Analysis, Finding, Occurrence};
 
 /// `sites` share one `rocelint.toml`.
@@ -33,7 +32,13 @@ pub fn findings(sites: &[Analysis], used_ignores: &FxHashSet<Origin>) -> Vec<Fin
     for link in config.links.iter().filter(|link| unmatched.iter().all(|site| site.contains(&link.at))) {
         add(link.at, "[[link]]", "names a device or port that is not among the inputs, so that cable is not checked");
     }
-    for entry in config.devices.iter().filter(|entry| !sites.iter().any(|site| matches_a_device(entry, site))) {
+    let mut is_used = vec![false; config.devices.len()];
+    for device in sites.iter().flat_map(|own| &own.network.site.devices) {
+        for (position, entry) in config.devices.of(Some(&device.name)) {
+            is_used[position] |= entry.ports.is_empty() || device.ports.iter().any(|port| entry.covers(port));
+        }
+    }
+    for (entry, _) in config.devices.iter().zip(is_used).filter(|(_, is_used)| !is_used) {
         add(entry.at, "[[device]]", "matches no loaded device or port, so it has no effect");
     }
     let is_matched = |at: Origin, text| sites.iter().any(|own| own.network.site.matched_patterns.contains(&(at, text)));
@@ -46,20 +51,14 @@ pub fn findings(sites: &[Analysis], used_ignores: &FxHashSet<Origin>) -> Vec<Fin
             add(at, "[[profile]]", &format!("has `{text}`, which matches no {kind}, so that part binds nothing"));
         }
     }
-    for requirement in config.requirements.iter().filter(|own| !sites.iter().any(|site| covers_a_port(own, site))) {
+    let mut is_used = vec![false; config.requirements.len()];
+    for Analysis { network, flow, .. } in sites {
+        for ((requirement, devices), is_used) in with_devices(&network.site).zip(&mut is_used) {
+            *is_used = *is_used || covered_ports(&Context::new(network, flow), requirement, &devices).next().is_some();
+        }
+    }
+    for (requirement, _) in config.requirements.iter().zip(is_used).filter(|(_, is_used)| !is_used) {
         add(requirement.at, "[[require]]", "covers no RoCE port that has this setting, so it checks nothing");
     }
     findings
-}
-
-fn matches_a_device(entry: &DeviceEntry, analysis: &Analysis) -> bool {
-    let is_named =
-        |port: &Port| entry.ports.iter().any(|pattern| port.names().iter().any(|name| pattern.matches_port(name)));
-    analysis.network.site.devices.iter().any(|device| {
-        entry.device.matches_device(&device.name) && (entry.ports.is_empty() || device.ports.iter().any(is_named))
-    })
-}
-
-fn covers_a_port(requirement: &Requirement, Analysis { network, flow, .. }: &Analysis) -> bool {
-    covered_ports(&Context::new(network, flow), requirement).next().is_some()
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Setup;
 use super::classes::{Class, Classes, definitions};
 use super::known::Known;
-use crate::config::{Config, ProfileEntry};
+use crate::config::{Config, Entries, ForDevices, Pattern, ProfileEntry};
 use crate::model::{Origin, Text, name_key, natural_order, text};
 use crate::network::{BoundBy, BoundProfile};
 use crate::platform::FragmentKind;
@@ -53,12 +53,15 @@ pub fn bind(classes: &mut Classes, config: &Config, known: &mut Known<'_>) -> Ve
         known.add(*name);
     }
     let (mut profiles, mut is_bound) = (Vec::new(), vec![false; list.len()]);
-    for (position, entry) in config.profiles.iter().enumerate() {
-        let hosts = hosts_of(entry, known, matched);
-        let pattern =
-            |class: &Class| class.claims.iter().find(|(own, _)| *own == position).map(|(_, pattern)| *pattern);
-        let mut own: Vec<usize> = (0..list.len()).filter(|class| pattern(&list[*class]).is_some()).collect();
-        own.sort_by_key(|class| pattern(&list[*class]));
+    let mut claimed = vec![Vec::new(); config.profiles.len()];
+    for (position, class) in list.iter().enumerate() {
+        for (entry, pattern) in &class.claims {
+            claimed[*entry].push((*pattern, position));
+        }
+    }
+    for ((entry, hosts), mut own) in config.profiles.iter().zip(hosts_of(config, known, matched)).zip(claimed) {
+        own.sort_unstable();
+        let own: Vec<usize> = own.into_iter().map(|(_, class)| class).collect();
         // One play gives a profile for each set of values that its hosts have.
         for variants in own.chunk_by(|left, right| list[*left].at == list[*right].at) {
             let mut selecting: FxHashMap<Text, usize> = FxHashMap::default();
@@ -106,12 +109,31 @@ fn distinct(hosts: impl Iterator<Item = Text>) -> Vec<Text> {
     hosts
 }
 
-fn hosts_of(entry: &ProfileEntry, known: &Known<'_>, matched: &mut FxHashSet<(Origin, Text)>) -> Vec<Text> {
-    let mut hosts: Vec<Text> = entry.hosts.iter().filter_map(|name| known.host(name)).collect();
-    for (pattern, at) in &entry.host_patterns {
-        let before = hosts.len();
-        hosts.extend(known.hosts.values().filter(|host| pattern.matches_device(host)));
-        matched.extend((hosts.len() > before).then_some((*at, pattern.text)));
+struct HostPattern<'c> {
+    entry: usize,
+    pattern: &'c Pattern,
+    at: Origin,
+}
+
+impl ForDevices for HostPattern<'_> {
+    fn devices(&self) -> Option<&Pattern> {
+        Some(self.pattern)
     }
-    distinct(hosts.into_iter())
+}
+
+/// The hosts of each `[[profile]]`.
+fn hosts_of(config: &Config, known: &Known<'_>, matched: &mut FxHashSet<(Origin, Text)>) -> Vec<Vec<Text>> {
+    let (mut hosts, mut patterns) = (Vec::<Vec<Text>>::new(), Vec::new());
+    for (entry, own) in config.profiles.iter().enumerate() {
+        hosts.push(own.hosts.iter().filter_map(|name| known.host(name)).collect());
+        patterns.extend(own.host_patterns.iter().map(|(pattern, at)| HostPattern { entry, pattern, at: *at }));
+    }
+    let patterns = Entries::from(patterns);
+    for host in known.hosts.values() {
+        for (_, own) in patterns.of(Some(host)) {
+            hosts[own.entry].push(*host);
+            matched.insert((own.at, own.pattern.text));
+        }
+    }
+    hosts.into_iter().map(|own| distinct(own.into_iter())).collect()
 }

@@ -63,7 +63,7 @@ pub fn set_aside(files: &mut [ParsedFile], config: &Config) -> Result<Classes> {
         return Ok(Classes::default());
     }
     let positions: FxHashMap<Text, usize> = files.iter().map(|file| file.own_path).zip(0..).collect();
-    let claims: Vec<_> = files.iter().map(|file| config.claims(&file.location)).collect();
+    let claims = config.claims(&files.iter().map(|file| file.location.as_path()).collect::<Vec<_>>());
     let claims_of = |path: &Text| positions.get(path).map_or(&[][..], |position| &claims[*position]);
     let vars = |path| claims_of(&path).iter().flat_map(|(entry, _)| definitions(&config.profiles[*entry])).collect();
     let intent: Vec<IntentFile> = files.iter().filter_map(|file| file.intent.clone()).collect();

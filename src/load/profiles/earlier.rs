@@ -34,9 +34,8 @@ fn binding(profile: &BoundProfile) -> Option<&Binding> {
 
 /// The host's name, if `[[profile]]` still says that it runs this profile's file.
 fn still_listed(old: &BoundProfile, host: Text, config: &Config) -> Option<Text> {
-    let path = Setup::of(old)?.location.strip_prefix(&config.folder).ok()?;
     let name = old.hosts.iter().find(|name| name_key(name) == host)?;
-    let mut entries = config.profiles.iter().filter(|entry| entry.files.iter().any(|pattern| pattern.covers(path)));
+    let mut entries = config.profiles_with(&Setup::of(old)?.location);
     entries.any(|entry| !entry.is_withdrawn && entry.lists(name)).then_some(*name)
 }
 
