@@ -8,27 +8,43 @@ use super::transcript::Line;
 
 const MOST_COLUMNS: usize = 64;
 
-/// A line as the terminal showed it: a character for each position, and `None` for a wide one's second half.
-struct Screen(Vec<Option<char>>);
+/// A line as the terminal showed it.
+struct Screen<'t> {
+    indent: usize,
+    text: &'t str,
+    /// For each position after the indent, where the first character from there on starts. Empty for ASCII.
+    offsets: Vec<usize>,
+}
 
-impl Screen {
-    fn new(indent: u32, text: &str) -> Self {
-        let mut positions = vec![Some(' '); indent as usize];
-        for character in text.chars() {
-            positions.push(Some(character));
-            positions.extend((character.width() == Some(2)).then_some(None));
+impl<'t> Screen<'t> {
+    fn new(indent: u32, text: &'t str) -> Self {
+        let mut offsets = Vec::new();
+        if !text.is_ascii() {
+            for (offset, character) in text.char_indices() {
+                offsets.push(offset);
+                offsets.extend((character.width() == Some(2)).then_some(offset + character.len_utf8()));
+            }
         }
-        Self(positions)
+        Self { indent: indent as usize, text, offsets }
+    }
+
+    fn offset(&self, position: usize) -> usize {
+        let position = position.saturating_sub(self.indent);
+        let offset = if self.offsets.is_empty() { Some(position) } else { self.offsets.get(position).copied() };
+        offset.map_or(self.text.len(), |offset| offset.min(self.text.len()))
     }
 
     fn is_blank(&self, position: usize) -> bool {
-        self.0.get(position).is_none_or(|character| *character == Some(' '))
+        let is_second_half = || !self.offsets.is_empty() && self.offset(position) == self.offset(position + 1);
+        match self.text.as_bytes().get(self.offset(position)) {
+            _ if position < self.indent => true,
+            Some(byte) => *byte == b' ' && !is_second_half(),
+            None => position - self.indent >= self.offsets.len(),
+        }
     }
 
-    fn cells(&self, starts: &[usize]) -> Vec<String> {
-        let ends = starts.iter().skip(1).copied().chain([usize::MAX]);
-        let text = |(start, end): (&usize, usize)| self.0.iter().take(end).skip(*start).flatten().collect::<String>();
-        starts.iter().zip(ends).map(|cell| text(cell).trim().to_owned()).collect()
+    fn cell(&self, start: usize, end: usize) -> &'t str {
+        self.text.get(self.offset(start)..self.offset(end)).unwrap_or_default().trim_ascii().trim()
     }
 }
 
@@ -71,9 +87,9 @@ impl Columns {
     }
 
     /// A cell for each column. `None` where a word runs from one column into the next.
-    pub fn split(&self, indent: u32, text: &str) -> Option<Vec<String>> {
+    pub fn split<'t>(&self, indent: u32, text: &'t str) -> Option<Vec<&'t str>> {
         let screen = Screen::new(indent, text);
-        let mut starts = vec![0];
+        let (mut cells, mut passed) = (Vec::with_capacity(self.0.len()), 0);
         for (before, column) in self.0.iter().zip(self.0.iter().skip(1)) {
             let mut start = column.start;
             if !screen.is_blank(start.checked_sub(1)?) {
@@ -82,15 +98,18 @@ impl Columns {
                     !column.is_empty() && !screen.is_blank(column.end - 1) && screen.is_blank(column.end);
                 start = (before.end..start).rev().find(|at| screen.is_blank(*at)).filter(|_| is_right_aligned)?;
             }
-            starts.push(start);
+            cells.push(screen.cell(std::mem::replace(&mut passed, start), start));
         }
-        Some(screen.cells(&starts))
+        cells.push(screen.cell(passed, usize::MAX));
+        Some(cells)
     }
 
     /// Cuts a line where the columns start, even in the middle of a word.
     fn cut(&self, line: &Line<'_>) -> Row {
-        let starts: Vec<usize> = self.0.iter().map(|column| column.start).collect();
-        Row { line: line.number, cells: Screen::new(line.indent, &narrow_ellipses(line.text)).cells(&starts) }
+        let text = narrow_ellipses(line.text);
+        let (screen, starts) = (Screen::new(line.indent, &text), self.0.iter().map(|column| column.start));
+        let cells = starts.clone().zip(starts.skip(1).chain([usize::MAX]));
+        Row { line: line.number, cells: cells.map(|(start, end)| screen.cell(start, end).to_owned()).collect() }
     }
 }
 
@@ -101,7 +120,11 @@ pub fn narrow_ellipses(text: &str) -> String {
 
 /// A heading in lower case and without spaces, by which its column is looked up.
 pub fn key(heading: &str) -> String {
-    heading.split_whitespace().collect::<String>().to_ascii_lowercase()
+    let mut key = heading.trim_ascii_end().to_ascii_lowercase();
+    if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+        key.retain(|character| !character.is_whitespace());
+    }
+    key
 }
 
 pub struct Row {

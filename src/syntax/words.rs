@@ -29,11 +29,15 @@ impl<'i, R: RuleType> PairExt<'i, R> for Pair<'i, R> {
 
 /// A `$variable`, `<placeholder>`, `{{ template }}` or `...` in place of a value.
 pub fn is_placeholder(word: &str) -> bool {
-    word.contains(['$', '`'])
-        || word.contains("{{")
-        || word.contains("...")
-        || word.contains('<') && word.len() > 1
-        || word.starts_with('[')
+    let bytes = word.as_bytes();
+    bytes.iter().enumerate().any(|(at, byte)| match byte {
+        b'$' | b'`' => true,
+        b'{' => bytes[at..].starts_with(b"{{"),
+        b'.' => bytes[at..].starts_with(b"..."),
+        b'<' => bytes.len() > 1,
+        b'[' => at == 0,
+        _ => false,
+    })
 }
 
 /// A whole line that stands for text left out.

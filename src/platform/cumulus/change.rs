@@ -76,7 +76,7 @@ impl Cues for Reader {
     }
 
     fn prints_other_config(&self, command: &str) -> bool {
-        let is_other = |call: &Call| {
+        let is_other = |call: &Call<'_>| {
             call.is(&["config", "diff"]) || call.is(&["config", "show"]) && call.revision() != Revision::Applied
         };
         command.contains("cat ") && is_startup_file(command) || command::calls(command).iter().any(is_other)
@@ -92,7 +92,7 @@ impl Cues for Reader {
         command::arguments(text)?;
         let (joined, taken) = wrapping::join(text, width, later, &mut self.ranges);
         // The shell follows a quote over several lines by itself.
-        (taken > 0 && wrapping::open_quote(None, &joined).is_none()).then_some((joined, taken))
+        (taken > 0 && wrapping::open_quote(None, &joined).is_none()).then(|| (joined.into_owned(), taken))
     }
 }
 
@@ -142,7 +142,7 @@ impl Reader {
                 let sets_value = |own: &Statement| own.verb == Verb::Unset || matches!(own.end, End::Value(_));
                 (earlier.verb, &earlier.end) != (statement.verb, &statement.end)
                     && [earlier, &statement].iter().any(|own| sets_value(own) && own.path.len() == steps.len())
-                    && steps.all(|((old, _), (new, _))| old.keys().iter().any(|key| new.keys().contains(key)))
+                    && steps.all(|(old, new)| old.keys().iter().any(|key| new.keys().contains(key)))
             };
             if self.statements[..applied].iter().any(replaces) {
                 self.lines.push(ChangedLine { at: statement.at, handling: Handling::Unknown, disrupts: None });
@@ -173,7 +173,7 @@ impl Reader {
     }
 
     fn step(&mut self, step: &Step, files: &[Data]) -> Result<()> {
-        let call = Call::new(step.command.words.iter().skip(1).cloned(), false);
+        let call = Call::new(step.command.words.iter().skip(1).map(|word| word.as_str().into()).collect(), false);
         if !command::is_nv(step.command.program()) {
             self.lines.push(COMMANDS.account_shell(step, self.path));
         } else if let Some(verb) = call.verb() {
@@ -184,7 +184,7 @@ impl Reader {
         Ok(())
     }
 
-    fn setting(&mut self, verb: Verb, call: &Call, step: &Step) {
+    fn setting(&mut self, verb: Verb, call: &Call<'_>, step: &Step) {
         let statements = call.statements(self.path, step.line, &mut self.ranges);
         let words = call.words_after_verb();
         let mut lines: Vec<_> =
@@ -205,7 +205,7 @@ impl Reader {
     }
 
     /// Whether it was one of the `nv config` commands that decide which settings take effect.
-    fn revision_command(&mut self, call: &Call, step: &Step, files: &[Data]) -> Result<bool> {
+    fn revision_command(&mut self, call: &Call<'_>, step: &Step, files: &[Data]) -> Result<bool> {
         let is = |action: &str| call.is(&["config", action]);
         let (keywords, handling) = if is("apply") && (call.revision() != Revision::Applied || call.has("empty")) {
             ("nv config apply …", Handling::Unknown)
@@ -224,7 +224,7 @@ impl Reader {
                 return Ok(false);
             }
             if is("replace") {
-                self.statements.insert(start, Statement { verb: Verb::Unset, path: Vec::new(), end: End::Nothing, at });
+                self.statements.insert(start, Statement::new(Verb::Unset, Vec::new(), End::Nothing, at));
             }
             // A replacement also drops whatever the model does not hold.
             if is("replace") {

@@ -1,15 +1,11 @@
 //! Reads `nv` command lines.
 
-use pest::Parser;
+use std::borrow::Cow;
 
 use super::ranges::Ranges;
 use super::statement::Reading;
-use crate::model::{Origin, Text, clip};
-use crate::syntax::tree::{Statement, Verb};
-
-#[derive(pest_derive::Parser)]
-#[grammar = "../grammars/cumulus.pest"]
-pub struct Grammar;
+use crate::model::{Origin, Text};
+use crate::syntax::tree::{Statement, Verb, shortened};
 
 const VERBS: [&str; 8] = ["set", "unset", "show", "sh", "config", "con", "conf", "action"];
 /// The most settings that one command is read for.
@@ -18,17 +14,22 @@ const MOST_SETTINGS: usize = 16;
 const WIDEST_WORD: usize = 60;
 
 /// One run of `nv`.
-pub struct Call {
+pub struct Call<'a> {
     /// The words after `nv`, without quotes and options.
-    words: Vec<String>,
+    words: Vec<Cow<'a, str>>,
     /// Those that start with `--`.
-    options: Vec<String>,
+    options: Vec<Cow<'a, str>>,
     pub is_piped: bool,
 }
 
 /// The text after `nv`, if a line starts with that command or has it after `;`, `&&`, `do` or `then`.
 pub fn arguments(line: &str) -> Option<&str> {
-    line.split([';', '&']).find_map(|command| {
+    let mut start = 0;
+    memchr::memchr2_iter(b';', b'&', line.as_bytes()).chain([line.len()]).find_map(|end| {
+        let command = &line[std::mem::replace(&mut start, end + 1)..end];
+        if command.starts_with("nv set ") {
+            return Some(&command["nv ".len()..]);
+        }
         let rest = ["do ", "then ", "sudo ", "/usr/bin/"]
             .iter()
             .fold(command.trim_start(), |rest, word| rest.strip_prefix(word).unwrap_or(rest).trim_start());
@@ -43,21 +44,56 @@ pub fn is_nv(program: &str) -> bool {
 }
 
 /// Every run of `nv` on a line.
-pub fn calls(line: &str) -> Vec<Call> {
-    runs(line).into_iter().filter(|(program, _)| is_nv(program)).map(|(_, call)| call).collect()
+pub fn calls(line: &str) -> Vec<Call<'_>> {
+    let (mut calls, mut rest) = (Vec::new(), line);
+    while !rest.is_empty() {
+        let mut words = Vec::with_capacity(16);
+        while let Some(word) = take_word(&mut rest) {
+            words.push(word);
+        }
+        let (length, is_piped) = match rest.as_bytes() {
+            [] | [b'#', ..] => (rest.len(), false),
+            [b'|', b'|', ..] => (2, false),
+            [mark, ..] => (1, *mark == b'|'),
+        };
+        rest = &rest[length..];
+        words.truncate(words.iter().take_while(|word| !word.starts_with('>') && !word.starts_with("2>")).count());
+        let program = words.iter().position(|word| !["do", "then", "sudo"].contains(&&**word));
+        if let Some(program) = program.filter(|program| is_nv(&words[*program])) {
+            words.drain(..=program);
+            calls.push(Call::new(words, is_piped));
+        }
+    }
+    calls
 }
 
-fn runs(line: &str) -> Vec<(String, Call)> {
-    let tokens: Vec<_> = Grammar::parse(Rule::line, line).into_iter().flatten().collect();
-    let call = |tokens: &[pest::iterators::Pair<'_, Rule>]| {
-        let words = tokens.iter().filter(|token| token.as_rule() == Rule::word);
-        let mut words = words
-            .map(|word| word.clone().into_inner().map(|piece| piece.as_str()).collect::<String>())
-            .skip_while(|word| ["do", "then", "sudo"].contains(&word.as_str()))
-            .take_while(|word| !word.starts_with('>') && !word.starts_with("2>"));
-        Some((words.next()?, Call::new(words, tokens.last().is_some_and(|token| token.as_rule() == Rule::pipe))))
-    };
-    tokens.split_inclusive(|token| token.as_rule() != Rule::word).filter_map(call).collect()
+/// The next word of a command, without its quotes. A quote that is left open runs to the end of the line.
+fn take_word<'a>(rest: &mut &'a str) -> Option<Cow<'a, str>> {
+    *rest = &rest[rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()..];
+    let ends_word = |byte: u8| matches!(byte, b' ' | b'\t' | b';' | b'&' | b'|');
+    let mut word = None::<Cow<'a, str>>;
+    while let Some(first) = rest.bytes().next().filter(|first| !ends_word(*first) && (*first != b'#' || word.is_some()))
+    {
+        let quotes = usize::from(matches!(first, b'\'' | b'"'));
+        let text = &rest[quotes..];
+        let length = match first {
+            b'\'' => text.find('\'').unwrap_or(text.len()),
+            b'"' => unescaped(text, |byte| byte == b'"'),
+            _ => unescaped(text, |byte| ends_word(byte) || matches!(byte, b'\'' | b'"')),
+        };
+        *rest = text.get(length + quotes..).unwrap_or_default();
+        word = Some(word.map_or(text[..length].into(), |start| start + &text[..length]));
+    }
+    word
+}
+
+/// The length of a text up to the first of some marks that has no backslash before it.
+fn unescaped(text: &str, is_mark: impl Fn(u8) -> bool) -> usize {
+    let mut length = 0;
+    while let Some(byte) = text.as_bytes().get(length).filter(|byte| !is_mark(**byte)) {
+        length += 1 + usize::from(*byte == b'\\');
+    }
+    length.min(text.len())
 }
 
 /// A version of the config that NVUE keeps.
@@ -69,12 +105,20 @@ pub enum Revision {
     Other,
 }
 
-impl Call {
-    pub fn new(arguments: impl Iterator<Item = String>, is_piped: bool) -> Self {
-        let mut is_message = false;
-        let kept = arguments.filter(|word| !std::mem::replace(&mut is_message, word == "-m" || word == "--message"));
-        let (options, words) = kept.partition(|word| word.starts_with("--"));
+impl<'a> Call<'a> {
+    pub fn new(mut words: Vec<Cow<'a, str>>, is_piped: bool) -> Self {
+        let mut options = Vec::new();
+        if words.iter().any(|word| word.starts_with('-')) {
+            let mut is_message = false;
+            words.retain(|word| !std::mem::replace(&mut is_message, word == "-m" || word == "--message"));
+            (options, words) = words.into_iter().partition(|word| word.starts_with("--"));
+        }
         Self { words, options, is_piped }
+    }
+
+    pub fn into_owned(self) -> Call<'static> {
+        let owned = |words: Vec<Cow<'_, str>>| words.into_iter().map(|word| word.into_owned().into()).collect();
+        Call { words: owned(self.words), options: owned(self.options), is_piped: self.is_piped }
     }
 
     /// The revision that an `nv config` command names.
@@ -93,12 +137,12 @@ impl Call {
             }
             _ => None,
         };
-        self.words.iter().skip(2).map(String::as_str).chain(options).find_map(revision).unwrap_or(Revision::Applied)
+        self.words.iter().skip(2).map(AsRef::as_ref).chain(options).find_map(revision).unwrap_or(Revision::Applied)
     }
 
     /// Whether its first words are these, or abbreviate them.
     pub fn is(&self, command: &[&str]) -> bool {
-        let abbreviates = |(word, full): (&String, &&str)| word.len() > 1 && full.starts_with(word.as_str());
+        let abbreviates = |(word, full): (&Cow<'_, str>, &&str)| word.len() > 1 && full.starts_with(&**word);
         self.words.len() >= command.len() && self.words.iter().zip(command).all(abbreviates)
     }
 
@@ -107,7 +151,7 @@ impl Call {
     }
 
     pub fn word(&self, position: usize) -> Option<&str> {
-        self.words.get(position).map(String::as_str)
+        self.words.get(position).map(AsRef::as_ref)
     }
 
     pub fn verb(&self) -> Option<Verb> {
@@ -118,33 +162,40 @@ impl Call {
     }
 
     pub fn words_after_verb(&self) -> Vec<&str> {
-        self.words.iter().skip(1).map(String::as_str).collect()
+        self.words.iter().skip(1).map(AsRef::as_ref).collect()
     }
 
     /// Several, where it sets several fields of one object.
     pub fn statements(&self, path: Text, line: u32, ranges: &mut Ranges) -> Vec<Statement> {
-        let Some(verb) = self.verb() else { return Vec::new() };
+        let mut statements = Vec::new();
+        self.add_statements(path, line, ranges, &mut statements);
+        statements
+    }
+
+    pub fn add_statements(&self, path: Text, line: u32, ranges: &mut Ranges, statements: &mut Vec<Statement>) {
+        let Some(verb) = self.verb() else { return };
         let typed = if verb == Verb::Set { "nv set" } else { "nv unset" };
         let mut words = self.words_after_verb();
-        let mut statements = Vec::new();
-        while let Some(reading) = Reading::new(verb, &words, ranges) {
-            let understood = words.iter().take(reading.understood).map(|word| shorten(word));
-            let rest = (words.len() > reading.understood).then(|| "…".to_owned());
-            let shown: Vec<String> = [typed.to_owned()].into_iter().chain(understood).chain(rest).collect();
-            let at = Origin::new(path, line, shown.join(" ").into());
+        for _ in 0..MOST_SETTINGS {
+            let Some(reading) = Reading::new(verb, &words, ranges) else { break };
+            let mut shown = String::with_capacity(128) + typed;
+            for word in words.iter().take(reading.understood) {
+                shown.push(' ');
+                shown.push_str(&shorten(word));
+            }
+            shown.push_str(if words.len() > reading.understood { " …" } else { "" });
             let (taken, goes_on) = (reading.understood, reading.has_value() && words.len() > reading.understood);
-            statements.push(reading.located(verb, at, |_| at));
-            if !goes_on || statements.len() == MOST_SETTINGS {
+            statements.push(reading.located(verb, Origin::new(path, line, shown.into())));
+            if !goes_on {
                 break;
             }
             words.drain(taken.saturating_sub(2)..taken);
         }
-        statements
     }
 }
 
-pub fn shorten(word: &str) -> String {
-    clip(word, WIDEST_WORD)
+pub fn shorten(word: &str) -> Cow<'_, str> {
+    shortened(word, WIDEST_WORD)
 }
 
 #[cfg(test)]
@@ -156,5 +207,8 @@ mod tests {
         let found = calls("sudo nv set a 'b c'd && echo x; nv config show | grep y # nv set z");
         let found: Vec<_> = found.iter().map(|call| (call.words.join("/"), call.is_piped)).collect();
         assert_eq!(found, [("set/a/b cd".to_owned(), false), ("config/show".to_owned(), true)]);
+        let found = calls(r##"nv set a\ b "c\"; d"#e '' > f || nv set 'g; h\"##);
+        let found: Vec<_> = found.iter().map(|call| (call.words.join("/"), call.is_piped)).collect();
+        assert_eq!(found, [(r#"set/a\ b/c\"; d#e/"#.to_owned(), false), (r"set/g; h\".to_owned(), false)]);
     }
 }

@@ -10,7 +10,7 @@ pub fn settings<'s>(statements: impl IntoIterator<Item = &'s Statement>) -> Resu
     let mut settings = Settings::default();
     for statement in statements {
         settings.apply(statement)?;
-        if statement.end == End::TooMany || settings.count("interface") > MAX_PORTS {
+        if statement.end == End::TooMany || statement.is_in("interface") && settings.count("interface") > MAX_PORTS {
             return Err(Error::on_line(statement.at.path, statement.at.line, TOO_MANY_PORTS));
         }
     }

@@ -101,7 +101,7 @@ fn outdates(edit: &Statement, shown: &Statement) -> bool {
         (Some(edited), Some(reported)) => ["", "roce", reported].contains(&edited),
         _ => {
             let mut steps = edit.path.iter().zip(&shown.path);
-            let is_same = steps.all(|((edited, _), (own, _))| own.keys().iter().any(|key| edited.keys().contains(key)));
+            let is_same = steps.all(|(edited, own)| own.keys().iter().any(|key| edited.keys().contains(key)));
             is_same && edit.path.len() <= shown.path.len() && (edit.verb == Verb::Unset || edit.path.len() > 3)
         }
     }

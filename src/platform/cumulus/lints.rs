@@ -10,7 +10,7 @@ use super::script::is_port;
 use super::status::Discards;
 use crate::base::rule::{Rule, Severity};
 use crate::model::*;
-use crate::syntax::tree::{End, Place, Statement, Verb};
+use crate::syntax::tree::{End, Place, Statement, Step, Verb};
 
 const COPY: &str = "nv set nve vxlan encapsulation dscp action copy";
 
@@ -45,8 +45,7 @@ pub fn missing_interfaces<'s>(
     let mut typed = typed.filter(|statement| statement.is_in("interface")).peekable();
     let all = all.take(if typed.peek().is_some() { usize::MAX } else { 0 });
     let set = all.filter(|statement| statement.verb == Verb::Set && statement.is_in("interface"));
-    let named: FxHashSet<&str> =
-        set.flat_map(|statement| &statement.path).flat_map(|(step, _)| step.keys()).copied().collect();
+    let named: FxHashSet<&str> = set.flat_map(|statement| &statement.path).flat_map(Step::keys).copied().collect();
     let exists = |name: &'static str, verb: Verb| {
         let place = root.child("interface").child(name);
         let is_made = ["bond member", "type", "base-interface"].iter().any(|path| place.get(path).exists());
@@ -56,7 +55,7 @@ pub fn missing_interfaces<'s>(
         if verb == Verb::Unset { named.contains(name) } else { is_made || is_usual && !is_foreign || !place.exists() }
     };
     let lacks = |statement: &&Statement| {
-        statement.path.get(1).is_some_and(|(names, _)| !names.keys().iter().any(|name| exists(name, statement.verb)))
+        statement.path.get(1).is_some_and(|names| !names.keys().iter().any(|name| exists(name, statement.verb)))
     };
     let message = "This line names an interface that the config does not have, so what it leaves is unknown.";
     typed.filter(lacks).map(|statement| unread("missing interface", message, statement.at.says("not found"))).collect()
@@ -91,7 +90,7 @@ pub fn of_config(root: Place<'_>, qos: &Qos<'_>, device: &mut Device) {
 fn undefined_profiles(root: Place<'_>, qos: &Qos<'_>, diagnostics: &mut Vec<Diagnostic>) {
     for kind in KINDS.into_iter().filter(|kind| qos.is_undefined(kind)) {
         let mut guesses = FxHashMap::default();
-        let defined: Vec<_> = qos.place.child(kind).entries().map(|(name, _)| name).chain([GLOBAL]).collect();
+        let defined: Vec<_> = qos.place.child(kind).keys().chain([GLOBAL]).collect();
         for (port, interface) in root.child("interface").entries() {
             let named = interface.child("qos").child(kind).child("profile").word();
             let Some((name, at)) = named.filter(|(name, _)| !qos.is_defined(kind, name)) else { continue };

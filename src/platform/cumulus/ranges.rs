@@ -6,15 +6,19 @@ use pest::Parser;
 use pest::iterators::Pair;
 use rustc_hash::FxHashMap;
 
-use super::command::{Grammar, Rule};
 use crate::model::{MAX_PORTS, Text};
+use crate::syntax::tree::End;
 use crate::syntax::words::PairExt;
+
+#[derive(pest_derive::Parser)]
+#[grammar = "../grammars/cumulus.pest"]
+struct Grammar;
 
 /// The most names that all the distinct lists of one file may stand for.
 const MOST_NAMES: usize = 16 * MAX_PORTS;
 const LONGEST_NAME: usize = 64;
 
-pub type Names = Arc<[&'static str]>;
+pub type Names = Arc<Vec<&'static str>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BadRange {
@@ -26,6 +30,8 @@ pub enum BadRange {
 #[derive(Default)]
 pub struct Ranges {
     known: FxHashMap<String, Names>,
+    /// Each list of numbers that has been checked, by the highest that it may hold.
+    pub numbers: FxHashMap<(String, u64), Result<Names, End>>,
     expanded: usize,
 }
 
@@ -34,8 +40,10 @@ impl Ranges {
         if let Some(names) = self.known.get(list) {
             return Ok(names.clone());
         }
-        let names = expand(list)?;
-        self.expanded += names.len();
+        if self.expanded > MOST_NAMES {
+            return Err(BadRange::TooMany);
+        }
+        let names = expand(list, &mut self.expanded)?;
         if self.expanded > MOST_NAMES {
             return Err(BadRange::TooMany);
         }
@@ -44,7 +52,14 @@ impl Ranges {
     }
 }
 
-fn expand(list: &str) -> Result<Names, BadRange> {
+/// Whether a word is one name, and neither a list nor a range.
+pub fn is_single(word: &str) -> bool {
+    (1..=LONGEST_NAME).contains(&word.len())
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'/' | b':'))
+}
+
+/// `expanded` counts the names, also those before a fault.
+fn expand(list: &str, expanded: &mut usize) -> Result<Names, BadRange> {
     let items = Grammar::parse(Rule::names, list).map_err(|_| BadRange::Unreadable)?;
     let mut names: Vec<String> = Vec::new();
     for item in items.filter(|item| item.as_rule() == Rule::name) {
@@ -59,9 +74,10 @@ fn expand(list: &str) -> Result<Names, BadRange> {
             let endings = endings(&part, MAX_PORTS.saturating_sub(names.len()) / own.len())?;
             own = own.iter().flat_map(|start| endings.iter().map(move |ending| format!("{start}{ending}"))).collect();
         }
+        *expanded += own.len();
         names.extend(own);
     }
-    Ok(names.iter().map(|name| Text::new(name).as_str()).collect())
+    Ok(Arc::new(names.iter().map(|name| Text::new(name).as_str()).collect()))
 }
 
 /// What one part of a name stands for, counted before it is expanded.
@@ -97,14 +113,14 @@ mod tests {
             ("to-server-1", "to-server-1"),
             ("0-2,7", "0 1 2 7"),
         ] {
-            assert_eq!(expand(list).unwrap().join(" "), names);
+            assert_eq!(expand(list, &mut 0).unwrap().join(" "), names);
         }
     }
 
     #[test]
     fn ranges_are_counted_before_they_are_expanded() {
         for list in ["swp1-99999999999999999999999", "swp1-300s1-300", "swp1-65536,bond1"] {
-            assert_eq!(expand(list), Err(BadRange::TooMany), "{list}");
+            assert_eq!(expand(list, &mut 0), Err(BadRange::TooMany), "{list}");
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The part of NVUE's object model that bears on RoCE. Commands and YAML both spell paths through it.
 
-/// A field's name, then after `|` its name in other releases.
 type Fields = &'static [(&'static str, Shape)];
 
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +57,8 @@ const BYTES: Shape = Leaf(Kind::Number(0, u32::MAX as u64));
 const PERCENT: Shape = Leaf(Kind::Number(0, 100));
 const PRIORITIES: Shape = Each(Key::Numbers(7), &Closed(&[]));
 const NAMES: Shape = Each(Key::Name, &Skipped);
-const ENABLE: (&str, Shape) = ("enable|state", SWITCH);
+/// Some releases call it `state`.
+const ENABLE: (&str, Shape) = ("enable", SWITCH);
 
 pub const ROOT: Shape = Open(&[
     ("interface", Each(Key::Interfaces, &INTERFACE)),
@@ -237,22 +237,25 @@ const REMARK: Shape = Closed(&[
 /// The shortest start of a keyword that is taken for it.
 const SHORTEST_ABBREVIATION: usize = 3;
 
-/// The keyword that a word misspells, where skipping the word would lose a setting that RoCE needs.
+/// The keyword that a word which names no field misspells, where skipping it would lose a setting that RoCE needs.
 pub fn misspelt(shape: Shape, word: &str) -> Option<&'static str> {
     let Open(fields) = shape else { return None };
-    let is_near = |keyword: &&str| keyword.len().abs_diff(word.len()) <= 1 && strsim::osa_distance(keyword, word) == 1;
-    let mut keywords = ["interface", "link", "mtu", "qos"].into_iter().filter(is_near);
-    keywords.find(|keyword| field(fields, keyword).is_some() && field(fields, word).is_none())
+    ["interface", "link", "mtu", "qos"].into_iter().find(|keyword| {
+        keyword.len().abs_diff(word.len()) <= 1
+            && fields.iter().any(|(name, _)| name == keyword)
+            && strsim::osa_distance(keyword, word) == 1
+    })
 }
 
-/// The field that a word names or abbreviates, under its first name.
+/// The field that a word names or abbreviates.
 pub fn field(fields: Fields, word: &str) -> Option<(&'static str, Shape)> {
-    let spellings = || fields.iter().flat_map(|field| field.0.split('|').map(move |name| (name, field)));
-    let abbreviated = || {
+    let spelt_otherwise = || {
+        let switch = fields.iter().find(|field| field.0 == ENABLE.0);
+        let spellings = || fields.iter().map(|field| (field.0, field)).chain(switch.map(|field| ("state", field)));
         let starts = |name: &str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
         let mut candidates = spellings().filter(|(name, _)| word.len() >= SHORTEST_ABBREVIATION && starts(name));
-        candidates.next().filter(|_| candidates.next().is_none())
+        let abbreviated = || candidates.next().filter(|_| candidates.next().is_none());
+        Some(spellings().find(|(name, _)| name.eq_ignore_ascii_case(word)).or_else(abbreviated)?.1)
     };
-    let (_, (names, shape)) = spellings().find(|(name, _)| name.eq_ignore_ascii_case(word)).or_else(abbreviated)?;
-    Some((names.split('|').next()?, *shape))
+    fields.iter().find(|(name, _)| *name == word).or_else(spelt_otherwise).copied()
 }

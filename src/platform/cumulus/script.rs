@@ -44,6 +44,15 @@ impl Script {
         self.config.iter().chain(&self.changes)
     }
 
+    /// Routing is most of a config, and one note that a block holds more is enough.
+    pub fn add_config(&mut self, mut statements: Vec<Statement>) {
+        match (&statements[..], self.config.last()) {
+            ([only], Some(last)) if last.end == End::Skipped && only.repeats(last) => {}
+            (_, None) => self.config = statements,
+            _ => self.config.append(&mut statements),
+        }
+    }
+
     fn hostname(&self) -> Option<(&'static str, Origin)> {
         self.statements().rev().find_map(|statement| Some((hostname(statement)?, statement.at)))
     }
@@ -62,7 +71,7 @@ impl Script {
         let names_port = |statement: &Statement| {
             statement.end == End::TooMany
                 || !statement.is_in("vrf")
-                    && statement.path.iter().any(|(step, _)| step.keys().iter().any(|key| is_port(key)))
+                    && statement.path.iter().any(|step| step.keys().iter().any(|key| is_port(key)))
         };
         self.statements().any(|statement| statement.is_in("qos") || names_port(statement))
     }
@@ -107,10 +116,11 @@ impl Script {
         } else {
             FragmentKind::Partial
         };
-        let first = self.statements().next().map(|first| first.path.first().map_or(first.at, |(_, at)| *at));
-        let configured = self.hostname().map(|(_, at)| at).or(first).filter(|_| kind != FragmentKind::Status);
+        let first = self.statements().next().map(|first| first.line_of_step(0));
+        let hostname = self.hostname();
+        let configured = hostname.map(|(_, at)| at).or(first).filter(|_| kind != FragmentKind::Status);
         let at = configured.or(self.status.first_line())?;
-        let names = self.hostname().map(|(name, _)| Text::new(name)).into_iter().chain(self.prompt);
+        let names = hostname.map(|(name, _)| Text::new(name)).into_iter().chain(self.prompt);
         let name = names.into_iter().find(|name| name.as_str() != FACTORY_NAME).or_else(|| named_by_folder(at.path));
         let neighbours = std::mem::take(&mut self.status.neighbours);
         let is_saved =

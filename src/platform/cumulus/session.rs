@@ -1,5 +1,6 @@
 //! Finds the parts of a file that are about Cumulus switches, and which switch each is about.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
@@ -141,7 +142,8 @@ impl<'d> Reader<'d> {
 
     fn take(&mut self, first: u32, more: usize) {
         self.taken = first.saturating_add(u32::try_from(more).unwrap_or(u32::MAX));
-        self.found.lines.push(first..=self.taken);
+        let earlier = self.found.lines.pop_if(|earlier| earlier.end().saturating_add(1) == first);
+        self.found.lines.push(earlier.map_or(first, |earlier| *earlier.start())..=self.taken);
     }
 
     fn section(&mut self, section: Section<'d>) -> Result<()> {
@@ -182,7 +184,7 @@ impl<'d> Reader<'d> {
     }
 
     /// Gives the `nv show` that was typed, if one was.
-    fn prompted(&mut self, line: &Line<'_>) -> Option<Call> {
+    fn prompted(&mut self, line: &Line<'_>) -> Option<Call<'static>> {
         if line.text.contains("grep ") || line.text.contains("head ") || line.text.contains("tail ") {
             self.output = Output::Filtered;
         }
@@ -190,12 +192,12 @@ impl<'d> Reader<'d> {
             self.start_startup();
         }
         let mut shown = None;
-        for call in self.calls(line)? {
+        for call in command::calls(&self.command(line)?) {
             let statements = call.statements(self.document.path, line.number, &mut self.ranges);
             self.script().changes.extend(statements);
             if call.is(&["show"]) {
                 self.output = Output::Status;
-                shown = Some(call);
+                shown = Some(call.into_owned());
             } else if call.is(&["config", "apply"]) {
                 self.applied = self.script().changes.len();
             } else if call.is(&["config", "detach"]) {
@@ -237,21 +239,22 @@ impl<'d> Reader<'d> {
         self.script().is_dump = true;
     }
 
-    fn calls(&mut self, line: &Line<'_>) -> Option<Vec<Call>> {
+    /// The whole text of the `nv` command that starts on a line, if one does.
+    fn command<'l>(&mut self, line: &Line<'l>) -> Option<Cow<'l, str>> {
         command::arguments(line.text)?;
         let (own, later) = self.raw.get((line.number as usize).checked_sub(1)?..)?.split_first()?;
         let (text, more) = wrapping::join(line.text, own.len(), later, &mut self.ranges);
         self.take(line.number, more);
-        Some(command::calls(&text))
+        Some(text)
     }
 
     /// Whether a line without a prompt is configuration, or starts some.
     fn config_line(&mut self, line: &Line<'_>, is_first: bool) -> Result<bool> {
         let is_nested = line.indent > 0 && self.is_other_yaml;
         let mut statements = Vec::new();
-        if let Some(calls) = Some(line).filter(|_| !is_nested).and_then(|line| self.calls(line)) {
-            for call in calls {
-                statements.extend(call.statements(self.document.path, line.number, &mut self.ranges));
+        if let Some(text) = Some(line).filter(|_| !is_nested).and_then(|line| self.command(line)) {
+            for call in command::calls(&text) {
+                call.add_statements(self.document.path, line.number, &mut self.ranges, &mut statements);
             }
         } else if self.starts_document(line, is_first) {
             let lines = self.raw_from(line.number);
@@ -276,7 +279,7 @@ impl<'d> Reader<'d> {
             return Ok(false);
         }
         match self.output {
-            Output::Config | Output::Startup => self.printed().config.extend(statements),
+            Output::Config | Output::Startup => self.printed().add_config(statements),
             Output::Filtered | Output::Status => self.script().changes.extend(statements),
             Output::NotInForce => {}
         }
@@ -291,8 +294,12 @@ impl<'d> Reader<'d> {
 
 /// How many lines there are up to the next command or code fence, or to words such as `logout` that no YAML follows.
 pub fn document_length(lines: &[&str], indent: usize) -> usize {
-    let is_outermost = |raw: &str| raw.len() - raw.trim_start().len() <= indent;
+    let is_inside = |raw: &str| raw.as_bytes().get(..=indent).is_some_and(|start| start.iter().all(|own| *own == b' '));
+    let is_outermost = |raw: &str| !is_inside(raw) && raw.len() - raw.trim_start().len() <= indent;
     let ends = |(position, raw): (usize, &&str)| {
+        if !is_outermost(raw) {
+            return false;
+        }
         let text = raw.trim_start();
         let is_prompt = || {
             let alone = Document::new(Text::default(), text);
@@ -303,7 +310,7 @@ pub fn document_length(lines: &[&str], indent: usize) -> usize {
             text.starts_with(char::is_alphabetic) && !is_yaml_key(text) && next.is_none_or(|next| is_outermost(next))
         };
         let is_fence = text.starts_with("```") || text == "~~~" || text.starts_with("sudo ");
-        is_outermost(raw) && (is_fence || command::arguments(text).is_some() || is_prose() || is_prompt())
+        is_fence || command::arguments(text).is_some() || is_prose() || is_prompt()
     };
     lines.iter().enumerate().position(ends).unwrap_or(lines.len())
 }

@@ -55,10 +55,20 @@ pub fn read(
     mut leaf: Option<Leaf<'_>>,
 ) -> Result<Option<Startup>> {
     let last = lines.iter().rposition(|line| !line.trim().is_empty());
-    let is_gap =
-        |(position, line): (usize, &&str)| is_elision(line.trim()) && (Some(position) != last || *line != "...");
-    let kept: Vec<&str> = lines.iter().enumerate().map(|line| if is_gap(line) { "" } else { *line.1 }).collect();
-    let text = kept.join("\n");
+    let is_gap = |(position, line): (usize, &&str)| {
+        !line.ends_with(':') && is_elision(line.trim()) && (Some(position) != last || *line != "...")
+    };
+    let mut has_gaps = false;
+    let mut text = String::with_capacity(lines.iter().map(|line| line.len() + 1).sum());
+    for line in lines.iter().enumerate() {
+        if is_gap(line) {
+            has_gaps = true;
+        } else {
+            text.push_str(line.1);
+        }
+        text.push('\n');
+    }
+    text.pop();
     let parsed = if text.trim_start().starts_with('[') {
         tree::parse(&text, first_line).map(|(root, _)| vec![root])
     } else {
@@ -68,13 +78,14 @@ pub fn read(
         return Ok(None);
     }
     let documents = parsed.map_err(|fault| fault.in_file(path))?;
-    let mut startup = Startup { has_gaps: kept != lines, ..Startup::default() };
+    let mut startup = Startup { has_gaps, ..Startup::default() };
     for operation in documents.iter().flat_map(|document| &document.children).flat_map(|item| &item.children) {
         if let key @ ("set" | "unset") = &*operation.key {
             let verb = if key == "set" { Verb::Set } else { Verb::Unset };
+            let mut quotes = Quotes { path, keys: Vec::new() };
             operation.visit_leaves(&mut |keys, value| {
                 let value = value.map(|value| unfolded(keys, value, lines, first_line));
-                let found = statement(verb, keys, value, path, ranges);
+                let found = statement(verb, keys, value, &mut quotes, ranges);
                 if let Some((leaf, (_, line))) = leaf.as_mut().zip(keys.last()) {
                     let words: Vec<&str> = keys.iter().chain(&value).map(|(word, _)| *word).collect();
                     leaf(verb, &words, *line, found.as_ref());
@@ -105,30 +116,50 @@ fn unfolded<'w>(keys: &[Word<'_>], (value, line): Word<'w>, lines: &[&str], firs
     (value.split_once(' ').map(|(first, _)| first).filter(is_own).unwrap_or(value), line)
 }
 
-fn statement(
-    verb: Verb,
-    keys: &[Word<'_>],
-    value: Option<Word<'_>>,
+/// Cites keys. Neighbouring leaves have most of theirs in common, so the last at each depth is kept.
+struct Quotes<'w> {
     path: Text,
+    keys: Vec<(Word<'w>, Origin)>,
+}
+
+impl<'w> Quotes<'w> {
+    fn key(&mut self, depth: usize, word: Word<'w>) -> Origin {
+        if let Some((_, at)) = self.keys.get(depth).filter(|((key, line), _)| *line == word.1 && *key == word.0) {
+            return *at;
+        }
+        let at = Origin::new(self.path, word.1, [&shorten(word.0), ":"].concat().into());
+        self.keys.truncate(depth);
+        self.keys.push((word, at));
+        at
+    }
+}
+
+fn statement<'w>(
+    verb: Verb,
+    keys: &[Word<'w>],
+    value: Option<Word<'w>>,
+    quotes: &mut Quotes<'w>,
     ranges: &mut Ranges,
 ) -> Option<Statement> {
-    let (words, lines): (Vec<&str>, Vec<u32>) = keys.iter().copied().chain(value).unzip();
+    let words: Vec<&str> = keys.iter().chain(&value).map(|(word, _)| *word).collect();
     let reading = Reading::new(verb, &words, ranges)?;
-    let (keys, understood) = (keys.len(), reading.understood);
-    let origin = |position: usize| {
-        let key = position.min(keys.saturating_sub(1));
-        let shown = match words.get(key + 1).filter(|_| key + 1 == keys && understood > keys) {
-            Some(value) => text!("{}: {}", shorten(words[key]), shorten(value)),
-            None => text!("{}:", shorten(words[key])),
-        };
-        Origin::new(path, lines[key], shown)
-    };
-    let at = match reading.end {
-        End::Unread | End::Refused(_) | End::TooMany if understood < keys => {
-            let above: Vec<String> = words.iter().take(understood).map(|word| shorten(word)).collect();
-            Origin::new(path, lines[understood], text!("{}: …", above.join(": ")))
+    let (path, understood) = (quotes.path, reading.understood);
+    let mut origin = |position: usize| {
+        let depth = position.min(keys.len().saturating_sub(1));
+        let key @ (word, line) = keys.get(depth).copied().or(value).unwrap_or_default();
+        match value.filter(|_| depth + 1 == keys.len() && understood > keys.len()) {
+            Some((value, _)) => Origin::new(path, line, [&shorten(word), ": ", &shorten(value)].concat().into()),
+            None => quotes.key(depth, key),
         }
+    };
+    let step_lines: Box<[Origin]> = (0..reading.path.len()).map(&mut origin).collect();
+    let at = match reading.end {
+        End::Unread | End::Refused(_) | End::TooMany if understood < keys.len() => {
+            let above: Vec<_> = words.iter().take(understood).map(|word| shorten(word)).collect();
+            Origin::new(path, keys[understood].1, text!("{}: …", above.join(": ")))
+        }
+        _ if step_lines.len() >= understood.min(keys.len()) => *step_lines.last()?,
         _ => origin(understood.saturating_sub(1)),
     };
-    Some(reading.located(verb, at, origin))
+    Some(Statement { step_lines, ..reading.located(verb, at) })
 }

@@ -1,6 +1,8 @@
 //! Checks the words of a command, or of a leaf of YAML, against the schema.
 
-use super::ranges::{BadRange, Ranges};
+use std::sync::Arc;
+
+use super::ranges::{self, BadRange, Names, Ranges};
 use super::schema::{self, Key, Kind, Shape};
 use crate::model::{Address, Dscp, Origin, Text, VlanSet, closest, is_safe_name, text};
 use crate::syntax::tree::{End, Statement, Step, Verb};
@@ -17,7 +19,7 @@ pub struct Reading {
 impl Reading {
     /// `None` for words that are about nothing of interest.
     pub fn new(verb: Verb, words: &[&str], ranges: &mut Ranges) -> Option<Self> {
-        let (mut shape, mut path) = (schema::ROOT, Vec::new());
+        let (mut shape, mut path) = (schema::ROOT, Vec::with_capacity(words.len()));
         let mut has_typo = false;
         let end = loop {
             let Some(word) = words.get(path.len()) else {
@@ -28,9 +30,11 @@ impl Reading {
                     _ => End::Nothing,
                 };
             };
-            let meant = schema::misspelt(shape, word);
-            has_typo |= meant.is_some();
-            match next(shape, meant.unwrap_or(word), ranges) {
+            let mut taken = next(shape, word, ranges);
+            if let Some(meant) = taken.is_err().then(|| schema::misspelt(shape, word)).flatten() {
+                (taken, has_typo) = (next(shape, meant, ranges), true);
+            }
+            match taken {
                 Ok((step, inner)) => {
                     path.push(step);
                     shape = inner;
@@ -53,10 +57,8 @@ impl Reading {
         matches!(self.end, End::Value(_) | End::Vlans(_))
     }
 
-    /// `origin` gives the place of the word at a position.
-    pub fn located(self, verb: Verb, at: Origin, origin: impl Fn(usize) -> Origin) -> Statement {
-        let path = self.path.into_iter().enumerate().map(|(position, step)| (step, origin(position))).collect();
-        Statement { verb, path, end: self.end, at }
+    pub fn located(self, verb: Verb, at: Origin) -> Statement {
+        Statement::new(verb, self.path, self.end, at)
     }
 }
 
@@ -66,7 +68,7 @@ fn is_foreign_value(word: &str) -> bool {
 }
 
 fn is_placeholder(word: &str) -> bool {
-    words::is_placeholder(word) || word.contains(['{', '%'])
+    words::is_placeholder(word) || word.bytes().any(|byte| matches!(byte, b'{' | b'%'))
 }
 
 /// The step that a word takes from a shape, or else how the statement ends.
@@ -95,23 +97,40 @@ fn keys(key: Key, word: &str, ranges: &mut Ranges) -> Result<Step, End> {
         Key::Address => Ok(Step::One(text!("{}", Address::parse(word).ok_or(End::Skipped)?).as_str())),
         Key::Interfaces | Key::Peers => {
             let is_shouted = word.starts_with("SWP") || word.starts_with("Swp");
-            match ranges.expand(&if is_shouted { word.to_ascii_lowercase() } else { word.to_owned() }) {
+            let word = if is_shouted { &word.to_ascii_lowercase() } else { word };
+            if ranges::is_single(word) {
+                return Ok(Step::One(Text::new(word).as_str()));
+            }
+            match ranges.expand(word) {
                 Ok(names) => Ok(Step::Many(names)),
                 Err(BadRange::Unreadable) => Err(End::Unknown),
                 Err(BadRange::TooMany) => Err(End::TooMany),
             }
         }
         Key::Numbers(most) => {
-            let refused = || End::Refused(text!("the highest number here is {most}"));
-            let numbers =
-                ranges.expand(word).map_err(|bad| if bad == BadRange::TooMany { refused() } else { End::Unread })?;
-            let checked = numbers.iter().map(|digits| match number(digits).ok_or(End::Unread)? {
-                number if number > most => Err(refused()),
-                number => Ok(text!("{number}").as_str()),
-            });
-            checked.collect::<Result<_, _>>().map(Step::Many)
+            if let Some(only) = number(word).filter(|only| *only <= most && ranges::is_single(word)) {
+                return Ok(Step::One(decimal(only, word)));
+            }
+            let key = (word.to_owned(), most);
+            let checked = ranges.numbers.get(&key).cloned().unwrap_or_else(|| numbers(word, most, ranges));
+            ranges.numbers.entry(key).or_insert(checked).clone().map(Step::Many)
         }
     }
+}
+
+fn numbers(list: &str, most: u64, ranges: &mut Ranges) -> Result<Names, End> {
+    let refused = || End::Refused(text!("the highest number here is {most}"));
+    let numbers = ranges.expand(list).map_err(|bad| if bad == BadRange::TooMany { refused() } else { End::Unread })?;
+    let checked = numbers.iter().map(|digits| match number(digits).ok_or(End::Unread)? {
+        number if number > most => Err(refused()),
+        number => Ok(decimal(number, digits)),
+    });
+    checked.collect::<Result<_, _>>().map(Arc::new)
+}
+
+/// A number that was written with these digits, without any zeros in front.
+fn decimal(number: u64, digits: &str) -> &'static str {
+    if digits.starts_with('0') { text!("{number}") } else { Text::new(digits) }.as_str()
 }
 
 /// A number too large to hold reads as the largest.
@@ -120,9 +139,10 @@ fn number(word: &str) -> Option<u64> {
 }
 
 fn value(kind: Kind, word: &str) -> End {
-    let lower = word.to_ascii_lowercase();
+    let is_lower = !word.bytes().any(|byte| byte.is_ascii_uppercase());
+    let lower = if is_lower { word } else { &word.to_ascii_lowercase() };
     let bounded = |least: u64, most: u64| match number(word) {
-        Some(number) if (least..=most).contains(&number) => End::Value(text!("{number}").as_str()),
+        Some(number) if (least..=most).contains(&number) => End::Value(decimal(number, word)),
         Some(_) => End::Refused(text!("the value must be from {least} to {most}")),
         None => End::Unread,
     };
@@ -135,7 +155,7 @@ fn value(kind: Kind, word: &str) -> End {
             }
             None => End::Refused(text!("the value must be one of {}", choices.join(", "))),
         },
-        Kind::Switch => match lower.as_str() {
+        Kind::Switch => match lower {
             "on" | "enable" | "enabled" | "true" | "yes" => End::Value("on"),
             "off" | "disable" | "disabled" | "false" | "no" => End::Value("off"),
             _ => End::Unread,

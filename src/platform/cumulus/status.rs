@@ -44,7 +44,7 @@ impl Status {
     }
 
     /// Whether the lines, which `command` printed if that is known, held anything.
-    pub fn read(&mut self, lines: &[Line<'_>], command: Option<&Call>, path: Text, ranges: &mut Ranges) -> bool {
+    pub fn read(&mut self, lines: &[Line<'_>], command: Option<&Call<'_>>, path: Text, ranges: &mut Ranges) -> bool {
         let before = self.settings.len() + self.discards.len();
         let mut neighbours = lldpd::from_report(lines, path, is_port);
         let named = command.filter(|call| call.is(&["show", "interface"])).map(|call| call.word(2).unwrap_or_default());
@@ -100,14 +100,14 @@ impl Reader<'_> {
             return;
         }
         let at = Origin::new(self.path, row.line, shown.into());
-        self.status.settings.push(reading.located(Verb::Set, at, |_| at));
+        self.status.settings.push(reading.located(Verb::Set, at));
         if let (Some(port), ["qos", kind, name, ..]) = (self.port, &words[..])
             && *name == profile
             && let Some(mut binding) =
                 Reading::new(Verb::Set, &["interface", port, "qos", kind, "profile", "x"], self.ranges)
         {
             binding.end = End::Value(Text::new(&profile).as_str());
-            self.status.settings.push(binding.located(Verb::Set, at, |_| at));
+            self.status.settings.push(binding.located(Verb::Set, at));
         }
     }
 

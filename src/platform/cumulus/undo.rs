@@ -1,7 +1,5 @@
 //! What each `nv` command of a fix disrupts, and what undoes it.
 
-use std::collections::BTreeMap;
-
 use super::fix::{on_interface, set, unset};
 use super::profiles::KINDS;
 use super::ranges::Ranges;
@@ -22,50 +20,54 @@ enum Leaf {
 /// The settings that a fix may change, as the config has them.
 #[derive(Debug, Default)]
 pub struct Written {
-    leaves: BTreeMap<Path, Leaf>,
+    /// In the order of their paths.
+    leaves: Vec<(Path, Leaf)>,
     is_whole: bool,
 }
 
 impl Written {
     pub fn new(root: Place<'_>) -> Self {
-        let mut written = Self { leaves: BTreeMap::new(), is_whole: root.absence.origin().is_some() };
-        for section in ["qos", "nve", "bridge"] {
-            written.add(root.child(section), &mut vec![section]);
-        }
+        let mut written = Self { leaves: Vec::new(), is_whole: root.absence.origin().is_some() };
+        written.add(root.child("bridge"), &["bridge"]);
         for (name, interface) in root.child("interface").entries() {
-            written.add(interface.get("link mtu"), &mut vec!["interface", name, "link", "mtu"]);
-            written.add(interface.child("qos"), &mut vec!["interface", name, "qos"]);
             for (bridge, port) in interface.get("bridge domain").entries() {
-                written.add(port.child("vlan"), &mut vec!["interface", name, "bridge", "domain", bridge, "vlan"]);
+                written.add(port.child("vlan"), &["interface", name, "bridge", "domain", bridge, "vlan"]);
             }
+            written.add(interface.get("link mtu"), &["interface", name, "link", "mtu"]);
+            written.add(interface.child("qos"), &["interface", name, "qos"]);
+        }
+        for section in ["nve", "qos"] {
+            written.add(root.child(section), &[section]);
         }
         written
     }
 
-    fn add(&mut self, place: Place<'_>, path: &mut Path) {
-        for (key, child) in place.entries() {
-            path.push(key);
-            self.add(child, path);
-            path.pop();
-        }
+    fn add(&mut self, place: Place<'_>, path: &[&'static str]) {
         let leaf = match (place.word(), place.vlans()) {
-            _ if place.is_invalidated() => Leaf::Unread,
-            (Some((value, _)), _) => Leaf::Value(value),
-            (_, Some((vlans, _))) => Leaf::Vlans(vlans),
-            _ if place.exists() && place.entries().next().is_none() => Leaf::Bare,
-            _ => return,
+            _ if place.is_invalidated() => Some(Leaf::Unread),
+            (Some((value, _)), _) => Some(Leaf::Value(value)),
+            (_, Some((vlans, _))) => Some(Leaf::Vlans(vlans)),
+            _ => (place.exists() && place.entries().next().is_none()).then_some(Leaf::Bare),
         };
-        self.leaves.insert(path.clone(), leaf);
+        self.leaves.extend(leaf.map(|leaf| (path.to_vec(), leaf)));
+        for (key, child) in place.entries() {
+            self.add(child, &[path, &[key]].concat());
+        }
     }
 
-    fn under<'w>(&'w self, path: &'w [&'static str]) -> impl Iterator<Item = (&'w Path, &'w Leaf)> {
-        self.leaves.range(path.to_vec()..).take_while(move |(own, _)| own.starts_with(path))
+    fn under<'w>(&'w self, path: &[&'static str]) -> &'w [(Path, Leaf)] {
+        let later = &self.leaves[self.leaves.partition_point(|(own, _)| own[..] < *path)..];
+        &later[..later.partition_point(|(own, _)| own.starts_with(path))]
+    }
+
+    fn leaf(&self, path: &[&'static str]) -> Option<&Leaf> {
+        self.under(path).first().filter(|(own, _)| own.len() == path.len()).map(|(_, leaf)| leaf)
     }
 
     /// Whether a port has VLANs of its own, and not all of its bridge's.
     pub fn lists_vlans(&self, port: Text, bridge: Text) -> bool {
-        let path = vec!["interface", port.as_str(), "bridge", "domain", bridge.as_str(), "vlan"];
-        matches!(self.leaves.get(&path), Some(Leaf::Vlans(_)))
+        let path = ["interface", port.as_str(), "bridge", "domain", bridge.as_str(), "vlan"];
+        matches!(self.leaf(&path), Some(Leaf::Vlans(_)))
     }
 
     pub fn complete(&self, edits: Vec<Edit>) -> Vec<Edit> {
@@ -90,7 +92,7 @@ impl Written {
 
     fn undoing(&self, verb: Verb, words: &[&str]) -> Option<Vec<Edit>> {
         // Releases spell the macro's switch in different ways, and all have it off when it is unset.
-        let macro_switch = self.leaves.get(&vec!["qos", "roce", "enable"]);
+        let macro_switch = self.leaf(&["qos", "roce", "enable"]);
         if words.starts_with(&["qos", "roce"]) && matches!(macro_switch, Some(Leaf::Value("off"))) {
             return Some((verb == Verb::Set).then(|| unset("qos roce")).into_iter().collect());
         }
@@ -100,8 +102,8 @@ impl Written {
         });
         let mut edits = Vec::new();
         for path in &paths {
-            let old: Vec<_> = self.under(path).collect();
-            match (&old[..], &end) {
+            let old = self.under(path);
+            match (old, &end) {
                 ([(_, Leaf::Vlans(old))], End::Vlans(added)) if old.overlaps(added) => {}
                 ([(_, Leaf::Vlans(_))], End::Vlans(added)) => {
                     edits.push(command(Verb::Unset, path, &added.to_string())?)
@@ -124,10 +126,7 @@ impl Written {
             ["interface", _, "qos", ..] => 4,
             _ => path.len(),
         };
-        (least..path.len())
-            .map(|length| &path[..length])
-            .find(|start| self.under(start).next().is_none())
-            .unwrap_or(path)
+        (least..path.len()).map(|length| &path[..length]).find(|start| self.under(start).is_empty()).unwrap_or(path)
     }
 }
 

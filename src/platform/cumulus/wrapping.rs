@@ -1,5 +1,7 @@
 //! Joins a command that runs over several lines: by `\`, inside a quote, or because a terminal or page wrapped it.
 
+use std::borrow::Cow;
+
 use super::command;
 use super::ranges::Ranges;
 use crate::model::Text;
@@ -11,12 +13,13 @@ const MOST_LINES: usize = 200;
 const NARROWEST_TERMINAL: usize = 72;
 
 /// The whole command, and how many of the later lines it takes. `width` is that of its first line, prompt included.
-pub fn join(first: &str, width: usize, later: &[&str], ranges: &mut Ranges) -> (String, usize) {
+pub fn join<'a>(first: &'a str, width: usize, later: &[&str], ranges: &mut Ranges) -> (Cow<'a, str>, usize) {
     let later = later.get(..MOST_LINES).unwrap_or(later);
-    let (mut text, mut taken) = (first.to_owned(), 0);
+    let (mut text, mut taken) = (Cow::from(first), 0);
     while text.ends_with('\\')
         && let Some(next) = later.get(taken)
     {
+        let text = text.to_mut();
         text.pop();
         text.push_str(if text.ends_with(',') { "" } else { " " });
         text.push_str(next.trim().trim_start_matches("> "));
@@ -24,9 +27,9 @@ pub fn join(first: &str, width: usize, later: &[&str], ranges: &mut Ranges) -> (
     }
     let later = later.get(taken..).unwrap_or_default();
     // An apostrophe in a port's description must not swallow the config after it.
-    let is_about_interface = command::arguments(first).is_some_and(|rest| rest.starts_with("set int"));
-    let Some(mut quote) = open_quote(None, &text).filter(|_| !is_about_interface) else {
-        let (text, more) = unwrap(&text, width, later, ranges).unwrap_or((text, 0));
+    let is_about_interface = || command::arguments(first).is_some_and(|rest| rest.starts_with("set int"));
+    let Some(mut quote) = open_quote(None, &text).filter(|_| !is_about_interface()) else {
+        let (text, more) = unwrap(&text, width, later, ranges).map_or((text, 0), |(text, more)| (text.into(), more));
         return (text, taken + more);
     };
     let closes = |line: &&str| open_quote(Some(quote), line).map(|open| quote = open).is_none();
@@ -35,6 +38,9 @@ pub fn join(first: &str, width: usize, later: &[&str], ranges: &mut Ranges) -> (
 
 /// The quote that is open at the end of a line.
 pub fn open_quote(mut open: Option<char>, line: &str) -> Option<char> {
+    if memchr::memchr2(b'\'', b'"', line.as_bytes()).is_none() {
+        return open;
+    }
     let (mut characters, mut previous) = (line.chars(), ' ');
     while let Some(character) = characters.next() {
         match (open, character) {
@@ -84,7 +90,8 @@ mod tests {
     use super::*;
 
     fn joined(first: &str, width: usize, later: &[&str]) -> (String, usize) {
-        join(first, width, later, &mut Ranges::default())
+        let (text, taken) = join(first, width, later, &mut Ranges::default());
+        (text.into_owned(), taken)
     }
 
     #[test]

@@ -74,18 +74,19 @@ impl<'c> Table<'c> {
 }
 
 /// Where in an entry a unit's binding may stand, the closest first.
-pub fn paths(unit: Option<&str>, leaf: &str) -> Vec<String> {
-    let in_units = unit.into_iter().flat_map(|unit| [format!("unit {unit} {leaf}"), format!("unit * {leaf}")]);
-    in_units.chain([leaf.to_owned()]).collect()
+pub fn places<'c>(entry: Place<'c>, unit: Option<&str>, leaf: &str) -> impl Iterator<Item = Place<'c>> {
+    let in_units = unit.into_iter().flat_map(|unit| [unit, "*"]).map(move |unit| entry.child("unit").child(unit));
+    in_units.chain([entry]).map(move |parent| parent.get(leaf))
 }
 
 impl<'c> Bindings<'c> {
     /// No source says whether a closer entry hides all of a wildcard's, or whether a member's entry counts.
     pub fn place(&self, unit: Option<&str>, leaf: &str) -> Place<'c> {
-        let (paths, mut absence, mut is_hidden) = (paths(unit, leaf), self.absence, false);
-        for (position, (_, entry)) in self.entries.iter().chain(&self.of_member).enumerate() {
-            for place in paths.iter().map(|path| entry.get(path)) {
-                if place.word().is_some() || place.entries().next().is_some() && leaf == "forwarding-class-set" {
+        let (mut absence, entries) = (self.absence, || self.entries.iter().chain(&self.of_member));
+        for (position, (_, entry)) in entries().enumerate() {
+            for place in places(*entry, unit, leaf) {
+                if place.word().is_some() || leaf == "forwarding-class-set" && place.entries().next().is_some() {
+                    let is_hidden = entries().take(position).any(|(_, closer)| has_setting(*closer));
                     self.is_doubtful.set(self.is_doubtful.get() || is_hidden || position >= self.entries.len());
                     return place;
                 }
@@ -96,7 +97,6 @@ impl<'c> Bindings<'c> {
                     absence = place.absence;
                 }
             }
-            is_hidden |= has_setting(*entry);
         }
         Place::nowhere(absence)
     }

@@ -126,15 +126,13 @@ pub fn of_unit(cos: Cos<'_>, bindings: &Bindings<'_>, unit: &str, trusts_tags: b
         return Fact::Known(Some(mapping), fixed.at);
     }
     let [by_dscp, by_pcp] =
-        Field::BOTH.map(|field| bindings.find(Some(unit), &format!("classifiers {}", field.keyword())));
-    let by_precedence = bindings.entries.iter().flat_map(|(_, entry)| {
-        super::bindings::paths(Some(unit), "classifiers inet-precedence")
-            .into_iter()
-            .map(|path| entry.get(&path).exists())
-    });
+        Field::BOTH.map(|field| bindings.find(Some(unit), &["classifiers ", field.keyword()].concat()));
+    let by_precedence = |(_, entry): &(_, Place<'_>)| {
+        super::bindings::places(*entry, Some(unit), "classifiers inet-precedence").any(Place::exists)
+    };
     match (by_dscp, by_pcp) {
         (Fact::Known(Some(named), _), _) => Mapping::read(cos, Field::Dscp, named, 0).map(Some),
-        _ if by_precedence.collect::<Vec<_>>().contains(&true) => Fact::Unknown,
+        _ if bindings.entries.iter().any(by_precedence) => Fact::Unknown,
         (Fact::Known(..) | Fact::Unknown, Fact::Known(Some(named), _)) => {
             Mapping::read(cos, Field::Pcp, named, 0).map(Some)
         }

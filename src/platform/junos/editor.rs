@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashSet;
 
 use super::script::{Action, Change, Script};
-use super::statement::{self, Spelling, intern};
+use super::statement::{Spelling, Walk, intern};
 use crate::base::error::Result;
 use crate::model::{ChangedLine, Handling, Origin, Text};
 use crate::platform::commands::CommandTable;
@@ -83,6 +83,7 @@ pub struct Editor<'a> {
     pub is_configuring: bool,
     /// How many changes there were at the last commit.
     pub committed: usize,
+    walk: Walk<'a>,
     level: Level<'a>,
     /// Where `exit` returns to.
     earlier_levels: Vec<Level<'a>>,
@@ -122,7 +123,7 @@ impl<'a> Editor<'a> {
     pub fn enter_shown_level(&mut self, level: &'a str, line: u32) {
         self.level = level.split_ascii_whitespace().take(MOST_LEVEL_WORDS).map(|word| (word, line)).collect();
         self.is_configuring = true;
-        self.script.is_from_top &= self.level.is_empty() || self.script.has("interfaces");
+        self.script.is_from_top = self.script.is_from_top && (self.level.is_empty() || self.script.has("interfaces"));
     }
 
     /// Moves to the level that a `show` prints from, and gives the one to return to.
@@ -140,11 +141,12 @@ impl<'a> Editor<'a> {
     pub fn block(&mut self, lines: &[Line<'a>]) -> Result<usize> {
         let (is_from_top, replaces) = self.load.unwrap_or((false, true));
         let level = if is_from_top { Vec::new() } else { self.level.clone() };
+        let mut words: Vec<Word<'a>> = Vec::new();
         let length = braces::read(lines, |path, start, ending| {
-            let is_tag = |word: &&Word<'_>| TAGS.contains(&word.0);
+            let is_tag = |word: &&Word<'_>| word.0.ends_with(':') && TAGS.contains(&word.0);
             let tags: Vec<&str> = path[start..].iter().filter(is_tag).map(|(tag, _)| *tag).collect();
-            let mut words: Vec<Word<'_>> =
-                level.iter().chain(&path[..start]).filter(|word| !is_tag(word)).copied().collect();
+            words.clear();
+            words.extend(level.iter().chain(&path[..start]).filter(|word| !is_tag(word)));
             let own = words.len();
             words.extend(path[start..].iter().filter(|word| !is_tag(word)));
             let (is_block, lead) = (ending == Ending::Block, tags.join(" "));
@@ -163,15 +165,15 @@ impl<'a> Editor<'a> {
         Ok(length)
     }
 
-    fn tagged(&mut self, words: &[Word<'_>], spelling: Spelling<'_>, tags: &[&str], replaces: bool, ending: Ending) {
-        let reading = statement::read(Verb::Set, words, spelling, self.path);
+    fn tagged(&mut self, words: &[Word<'a>], spelling: Spelling<'_>, tags: &[&str], replaces: bool, ending: Ending) {
+        let reading = self.walk.read(Verb::Set, words, spelling, self.path);
         let Some(first) = reading.statements.last() else { return };
         let is_whole = !spelling.is_block || first.end == End::Nothing;
         let covered = reading
             .tagged
-            .filter(|_| is_whole)
+            .filter(|_| is_whole && !tags.is_empty())
             .and_then(|length| first.path.get(..length))
-            .map(|path| Statement { verb: Verb::Unset, path: path.to_vec(), end: End::Nothing, at: first.at });
+            .map(|path| Statement::new(Verb::Unset, path.to_vec(), End::Nothing, first.at));
         if let Some(statement) =
             covered.clone().filter(|_| tags.contains(&"delete:") || replaces && tags.contains(&"replace:"))
         {
@@ -288,13 +290,13 @@ impl<'a> Editor<'a> {
     }
 
     fn write(&mut self, lead: &str, verb: Verb, action: Action, own: &[Word<'a>], line: u32) {
-        let level = self.level.iter().filter(|_| self.load.is_none_or(|(is_from_top, _)| !is_from_top));
-        let words: Vec<Word<'a>> = level.chain(own).map(|(word, _)| (*word, line)).collect();
+        let level = if self.load.is_some_and(|(is_from_top, _)| is_from_top) { &[][..] } else { &self.level };
+        let words: Vec<Word<'a>> = level.iter().chain(own).map(|(word, _)| (*word, line)).collect();
         if words.is_empty() {
             return self.note(line, lead, Handling::Unknown);
         }
         let spelling = Spelling { lead, own: 0, is_block: false, tail: "" };
-        for statement in statement::read(verb, &words, spelling, self.path).statements {
+        for statement in self.walk.read(verb, &words, spelling, self.path).statements {
             self.change(action, statement, &words);
         }
     }

@@ -94,6 +94,7 @@ impl<'c> Firewall<'c> {
         kind: &'static str,
         family: IpFamily,
     ) -> Option<(Arc<Filter>, Effects)> {
+        bound.line()?;
         let (single, list) = (bound.child(direction), bound.child(&format!("{direction}-list")));
         let names: Vec<_> = single
             .word()

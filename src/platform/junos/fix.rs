@@ -141,7 +141,7 @@ impl<'c> Fixer<'c> {
 
     /// Puts an inactive binding back in force. False if there is none.
     fn revive(&mut self, unit: Option<&str>, leaf: &str) -> Option<bool> {
-        let paths = bindings::paths(unit, leaf);
+        let paths = paths(unit, leaf);
         let all = self
             .bindings
             .entries
@@ -157,16 +157,15 @@ impl<'c> Fixer<'c> {
         let interface = self.root.child("interfaces").child(&self.port.configured_as());
         let by_unit = ["classifiers dscp", "classifiers ieee-802.1", "rewrite-rules dscp", "rewrite-rules ieee-802.1"];
         let units = interface.child("unit").keys().flat_map(|unit| by_unit.map(|leaf| (Some(unit), leaf)));
-        self.writer.set(&format!("{entry} {}", bindings::paths(unit, leaf)[0]), Some(name))?;
+        self.writer.set(&format!("{entry} {}", paths(unit, leaf)[0]), Some(name))?;
         for other in
             [(None, PROFILE), (None, SCHEDULER_MAP)].into_iter().chain(units).filter(|other| *other != (unit, leaf))
         {
-            let paths = bindings::paths(other.0, other.1);
-            let is_own = paths.iter().any(|path| self.bindings.entries[0].1.get(path).exists());
+            let is_own = bindings::places(self.bindings.entries[0].1, other.0, other.1).any(Place::exists);
             if let Some(bound) =
                 self.bindings.find(other.0, other.1).get().flatten().filter(|_| !is_own && self.takes(other.1))
             {
-                self.writer.set(&format!("{entry} {}", paths[0]), Some(bound.name))?;
+                self.writer.set(&format!("{entry} {}", paths(other.0, other.1)[0]), Some(bound.name))?;
             }
         }
         Some(())
@@ -351,4 +350,10 @@ impl<'c> Fixer<'c> {
         }
         self.writer.set(&format!("{COS} schedulers {name} explicit-congestion-notification"), None)
     }
+}
+
+/// The paths of [`bindings::places`].
+fn paths(unit: Option<&str>, leaf: &str) -> Vec<String> {
+    let in_units = unit.into_iter().flat_map(|unit| [format!("unit {unit} {leaf}"), format!("unit * {leaf}")]);
+    in_units.chain([leaf.to_owned()]).collect()
 }

@@ -56,7 +56,7 @@ impl<'c> Domains<'c> {
     }
 
     pub fn vrf(&self, interface: &str, number: &str, unit: Place<'_>) -> Fact<Vrf> {
-        let named = self.instances.get(&format!("{interface}.{number}")).map(|(name, at)| (Vrf((*name).into()), *at));
+        let named = self.instances.get(&[interface, ".", number].concat()).map(|(name, at)| (Vrf((*name).into()), *at));
         let default =
             self.root.child("routing-instances").absence.and_then(|(), _| unit.absence.map(|()| Vrf::default()));
         Fact::from(named).or(default)

@@ -77,6 +77,10 @@ fn pattern(key: &'static str) -> Option<&'static str> {
     key.strip_prefix('<')?.strip_suffix('>')
 }
 
+fn is_setting(key: &'static str) -> bool {
+    pattern(key).is_none() && !PLUMBING.contains(&key)
+}
+
 /// The entries of a layer whose keys are patterns.
 fn patterned(layer: Layer<'_>) -> Vec<(&'static str, Layer<'_>)> {
     let entries = layer.group.map(|_| layer.place.in_order()).unwrap_or_default().into_iter();
@@ -167,6 +171,11 @@ impl<'c> Expansion<'c> {
     }
 
     fn node(&mut self, mut layers: Vec<Layer<'c>>) -> Result<Setting> {
+        if let [Layer { place, is_inherited: false, .. }] = layers[..]
+            && let Some(copy) = place.copy_if_plain(is_setting)
+        {
+            return Ok(copy);
+        }
         if let Some(first) = layers.first().filter(|first| first.is_inherited) {
             self.spend(COPY_COST, first.place)?;
         }
@@ -179,9 +188,7 @@ impl<'c> Expansion<'c> {
         let mut created: Vec<&'static str> = members.keys().copied().collect();
         created.sort_unstable();
         let is_port = matches!(self.path[..], ["interfaces", _]);
-        let is_setting = |key: &&'static str| {
-            pattern(key).is_none() && !PLUMBING.contains(key) && !(is_port && key.starts_with("member"))
-        };
+        let is_setting = |key: &&'static str| is_setting(key) && !(is_port && key.starts_with("member"));
         let named = layers.iter().flat_map(|layer| layer.place.in_order()).map(|(key, _)| key);
         let mut seen = FxHashSet::default();
         let keys: Vec<_> = named.chain(created).filter(is_setting).filter(|key| seen.insert(*key)).collect();

@@ -24,7 +24,7 @@ fn of_row(columns: &Columns, row: &Line<'_>, path: Text) -> Option<Neighbour> {
     // A long cell pushes the later ones to the right.
     let (local, chassis, port, name) = match (cells.as_deref(), &words[..]) {
         (Some([local, _, chassis, port, name]), _) if !name.contains(' ') => {
-            (&**local, &**chassis, port.clone(), &**name)
+            (*local, *chassis, (*port).to_owned(), *name)
         }
         (_, [local, _, chassis, port @ .., name]) if !port.is_empty() => (*local, *chassis, port.join(" "), *name),
         _ => return None,

@@ -11,8 +11,9 @@ use super::filters::Firewall;
 use super::forwarding::Domains;
 use super::interfaces::{self, is_port};
 use super::pause::{self, Profile};
+use super::queues::Queues;
 use super::rewrite::Rewrites;
-use super::{SHOW_CONFIG, chassis, lints, queues};
+use super::{SHOW_CONFIG, chassis, lints};
 use crate::base::error::{Error, Result};
 use crate::model::*;
 use crate::syntax::tree::Place;
@@ -27,7 +28,7 @@ struct Resolver<'c> {
     rewrites: Rewrites,
     /// By the names of the classifier and of the profile.
     classifiers: FxHashMap<(&'static str, Field, Option<Reference>, &'static str), Arc<Classifier>>,
-    queues: Vec<Arc<[Queue]>>,
+    queues: Queues,
     peer_links: FxHashSet<&'static str>,
     has_unknown_rewrite: bool,
 }
@@ -65,7 +66,7 @@ pub fn resolve(
         firewall: Firewall::new(root),
         rewrites: Rewrites::default(),
         classifiers: FxHashMap::default(),
-        queues: Vec::new(),
+        queues: Queues::default(),
         peer_links: protections.filter_map(|(_, peer)| Some(peer.child("interface").word()?.0)).collect(),
         has_unknown_rewrite: false,
     };
@@ -200,11 +201,7 @@ impl<'c> Resolver<'c> {
                 pause::negotiate(self.root.get("protocols dcbx"), port);
             }
         }
-        port.queues = queues::queues(self.cos, bindings);
-        match self.queues.iter().take(16).find(|other| **other == port.queues) {
-            Some(shared) => port.queues = shared.clone(),
-            None => self.queues.push(port.queues.clone()),
-        }
+        port.queues = self.queues.of_port(self.cos, bindings);
         port.lacp =
             if port.bundle.is_some() { interfaces::needs_lacp(own, logical) } else { own.absence.map(|()| false) };
         port.role = if self.peer_links.contains(logical_name.as_str()) { PortRole::PeerLink } else { PortRole::Data };

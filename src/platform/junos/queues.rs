@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::bindings::{Bindings, Cos, SCHEDULER_MAP, reference};
 use crate::model::*;
 use crate::syntax::tree::Place;
+
+const MOST_COMPARED: usize = 16;
 
 type Object<'c> = Fact<Option<(&'static str, Place<'c>)>>;
 
@@ -35,7 +39,31 @@ pub fn scheduler_of<'c>(cos: Cos<'c>, map: Object<'c>, class: &str) -> Object<'c
     })
 }
 
-pub fn queues(cos: Cos<'_>, bindings: &Bindings<'_>) -> Arc<[Queue]> {
+/// Ports with equal queues share them.
+#[derive(Default)]
+pub struct Queues {
+    /// For the ports on which one scheduler map alone decides.
+    by_map: FxHashMap<&'static str, Arc<[Queue]>>,
+    others: Vec<Arc<[Queue]>>,
+}
+
+impl Queues {
+    pub fn of_port(&mut self, cos: Cos<'_>, bindings: &Bindings<'_>) -> Arc<[Queue]> {
+        let is_simple = ["forwarding-class-set", "output-traffic-control-profile"]
+            .iter()
+            .all(|key| !bindings.place(None, key).exists());
+        let map = is_simple.then(|| bindings.place(None, SCHEDULER_MAP).word()).flatten();
+        if let Some((name, _)) = map.filter(|(name, _)| cos.place.child("scheduler-maps").child(name).exists()) {
+            return self.by_map.entry(name).or_insert_with(|| queues(cos, bindings)).clone();
+        }
+        let own = queues(cos, bindings);
+        let shared = self.others.iter().find(|other| **other == own).cloned();
+        self.others.extend((shared.is_none() && self.others.len() < MOST_COMPARED).then(|| own.clone()));
+        shared.unwrap_or(own)
+    }
+}
+
+fn queues(cos: Cos<'_>, bindings: &Bindings<'_>) -> Arc<[Queue]> {
     let sets = bindings.place(None, "forwarding-class-set");
     let queue = |id: ClassId| {
         let number = cos.classes.with_id(id).map_or(id.get(), |class| class.queue);

@@ -22,7 +22,7 @@ pub struct Rewrites {
 impl Rewrites {
     pub fn add(&mut self, cos: Cos<'_>, bindings: &Bindings<'_>, unit: &str) {
         for field in Field::BOTH {
-            let bound = bindings.find(Some(unit), &format!("rewrite-rules {}", field.keyword()));
+            let bound = bindings.find(Some(unit), &["rewrite-rules ", field.keyword()].concat());
             let is_built_in = bound.get().flatten().is_some_and(|own| own.name == "default");
             let section = cos.place.child("rewrite-rules").child(field.keyword());
             let rule = if is_built_in { Fact::Unknown } else { cos.lookup.follow("rewrite rule", section, bound) };

@@ -66,18 +66,19 @@ impl Change {
 
 impl Script {
     pub fn push(&mut self, change: Change) {
-        let Statement { end, at, path, .. } = &change.statement;
+        let Statement { end, at, .. } = &change.statement;
         self.at.get_or_insert(*at);
-        if let (End::Value(name), true) = (end, change.statement.keys().eq(["system", "host-name"])) {
+        if let End::Value(name) = end
+            && change.statement.keys().eq(["system", "host-name"])
+        {
             self.host_name = Some(((*name).into(), *at));
         }
         // Routing is most of a config, and one note that a block holds more is enough.
-        let repeats = |last: &Change| {
-            (last.action, last.statement.verb) == (change.action, change.statement.verb)
-                && last.statement.path.len() == path.len()
-                && last.statement.keys().eq(change.statement.keys())
-        };
-        if *end != End::Skipped || !self.changes.last().is_some_and(repeats) {
+        if !self
+            .changes
+            .last()
+            .is_some_and(|last| last.action == change.action && change.statement.repeats(&last.statement))
+        {
             self.changes.push(change);
         }
     }

@@ -1,5 +1,7 @@
 //! Finds Junos's share of a file: configs in either form, commands, and what they print.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashSet;
 
 use super::editor::Editor;
@@ -167,11 +169,11 @@ fn read_text<'a>(
     editor: &mut Editor<'a>,
     lines: &[Line<'a>],
     finished: &mut Vec<Script>,
-) -> Result<Vec<std::ops::RangeInclusive<u32>>> {
-    let (mut rest, mut taken, mut may_be_wrapped) = (lines, Vec::new(), false);
+) -> Result<Vec<RangeInclusive<u32>>> {
+    let (mut rest, mut taken, mut may_be_wrapped) = (lines, Vec::<RangeInclusive<u32>>::new(), false);
     while let [line, later @ ..] = rest {
         if editor.script.prompt.is_none() && starts_another(&editor.script, rest) {
-            finished.push(editor.script.clone());
+            finished.push(std::mem::take(&mut editor.script));
             editor.restart();
             editor.script = Script { is_from_top: true, ..Script::default() };
         }
@@ -180,7 +182,10 @@ fn read_text<'a>(
             table => table,
         };
         match length {
-            Some(length) => taken.push(line.number..=rest[length - 1].number),
+            Some(length) => {
+                let earlier = taken.pop_if(|earlier| earlier.end().saturating_add(1) == line.number);
+                taken.push(earlier.map_or(line.number, |earlier| *earlier.start())..=rest[length - 1].number);
+            }
             None if may_be_wrapped && later.first().is_some_and(|next| next.first_word() == "set") => {
                 editor.script.doubt_last()
             }

@@ -28,29 +28,24 @@ pub struct Reading {
     pub tagged: Option<usize>,
 }
 
-struct Walk<'w> {
-    verb: Verb,
+/// A word that led into a block, and how many nodes and keys there were after it.
+struct Stage<'w> {
+    word: &'w str,
+    nodes: usize,
+    keys: usize,
+}
+
+/// Follows words through the schema. Most statements start as the one before did, so it goes on from where they part.
+#[derive(Default)]
+pub struct Walk<'w> {
+    stages: Vec<Stage<'w>>,
+    nodes: Vec<&'static Node>,
     path: Vec<Key>,
-    found: Vec<(Verb, Vec<Key>, End)>,
+    verb: Verb,
+    found: Vec<Statement>,
     /// The words that were understood, and may be quoted.
     shown: Vec<Word<'w>>,
     tagged: Option<usize>,
-}
-
-/// `words` is not empty.
-pub fn read(verb: Verb, words: &[Word<'_>], spelling: Spelling<'_>, file: Text) -> Reading {
-    let mut walk = Walk { verb, path: Vec::new(), found: Vec::new(), shown: Vec::new(), tagged: None };
-    walk.run(words, spelling);
-    let own_line = words.get(spelling.own).or(words.last()).map_or(0, |(_, line)| *line);
-    let shown = walk.shown.iter().filter(|(_, line)| *line >= own_line).map(|(word, _)| *word);
-    let shown = clip(&shown.collect::<Vec<_>>().join(" "), LONGEST_QUOTE);
-    let at = Origin::new(file, own_line, format!("{} {shown}{}", spelling.lead, spelling.tail).trim_start().into());
-    // A block's own line has been read before, so it is what the block is cited by.
-    let statement = |(verb, path, end): &(Verb, Vec<Key>, End)| {
-        let path = path.iter().map(|key| (Step::One(key), at)).collect();
-        Statement { verb: *verb, path, end: end.clone(), at }
-    };
-    Reading { statements: walk.found.iter().map(statement).collect(), tagged: walk.tagged }
 }
 
 pub fn intern(word: &str) -> &'static str {
@@ -58,11 +53,52 @@ pub fn intern(word: &str) -> &'static str {
 }
 
 impl<'w> Walk<'w> {
+    /// `words` is not empty.
+    pub fn read(&mut self, verb: Verb, words: &[Word<'w>], spelling: Spelling<'_>, file: Text) -> Reading {
+        (self.verb, self.tagged) = (verb, None);
+        self.run(words, spelling);
+        let own_line = words.get(spelling.own).or(words.last()).map_or(0, |(_, line)| *line);
+        // A block's own line has been read before, so it is what the block is cited by.
+        let at = Origin::new(file, own_line, self.quote(own_line, spelling));
+        self.found.iter_mut().for_each(|statement| statement.at = at);
+        Reading { statements: std::mem::take(&mut self.found), tagged: self.tagged }
+    }
+
+    fn quote(&self, own_line: u32, spelling: Spelling<'_>) -> Text {
+        let mut text = String::with_capacity(LONGEST_QUOTE) + spelling.lead + " ";
+        let start = text.len();
+        for (position, (word, _)) in self.shown.iter().filter(|(_, line)| *line >= own_line).enumerate() {
+            text.extend((position > 0).then_some(' '));
+            text.push_str(word);
+        }
+        if text.len() - start > LONGEST_QUOTE {
+            text.replace_range(start.., &clip(&text[start..], LONGEST_QUOTE));
+        }
+        (text + spelling.tail).trim_start().into()
+    }
+
+    /// Goes back to the last stage that these words lead to as well, and gives how many of them that takes.
+    fn resume(&mut self, words: &[Word<'w>]) -> usize {
+        let is_same =
+            |(stage, (word, _)): &(&Stage<'w>, &Word<'w>)| std::ptr::eq(stage.word, *word) || stage.word == *word;
+        let shared = self.stages.iter().zip(words).take_while(is_same).count();
+        self.stages.truncate(shared);
+        let (nodes, keys) = self.stages.last().map_or((0, 0), |last| (last.nodes, last.keys));
+        self.nodes.truncate(nodes);
+        self.nodes.extend((nodes == 0).then(|| &*ROOT));
+        self.path.truncate(keys);
+        self.shown.clear();
+        self.shown.extend_from_slice(&words[..shared]);
+        shared
+    }
+
     fn run(&mut self, words: &[Word<'w>], spelling: Spelling<'_>) {
-        let (mut nodes, mut rest): (Vec<&Node>, _) = (vec![&ROOT], words.iter().copied().enumerate());
+        // In braces, a tag may cover the statement's own words.
+        let shared = self.resume(if spelling.tail.is_empty() { words } else { &words[..spelling.own] });
+        let mut rest = (shared..).zip(words[shared..].iter().copied());
         // The last keyword has yielded no statement yet.
-        let mut is_pending = false;
-        while let (Some((position, word)), Some(node)) = (rest.next(), nodes.last().copied()) {
+        let mut is_pending = shared > 0;
+        while let (Some((position, word)), Some(node)) = (rest.next(), self.nodes.last().copied()) {
             let keyword = node.keyword(word.0);
             let value = node.value.as_ref().filter(|_| is_pending && (keyword.is_none() || node.children.is_empty()));
             if let Some(kind) = value.or((word.0 == "[" && node.any_name().is_some()).then_some(&Value::List)) {
@@ -71,12 +107,12 @@ impl<'w> Walk<'w> {
                 }
                 is_pending = false;
                 if node.children.is_empty() {
-                    nodes.pop();
+                    self.nodes.pop();
                     self.path.pop();
                 }
                 continue;
             }
-            let Some(child) = keyword.or(node.any_name()).filter(|_| !self.is_variable(word.0)) else {
+            let Some(child) = keyword.or_else(|| node.any_name().filter(|_| !self.is_variable(word.0))) else {
                 // One line can set several things on a port or a unit, and where an unread one ends is not known.
                 let is_port = matches!(self.path[..], [.., "interfaces" | "interface-range", _] | [.., "unit", _]);
                 let is_read = |(later, _): &Word<'_>| node.children.iter().any(|child| child.keyword == *later);
@@ -90,18 +126,20 @@ impl<'w> Walk<'w> {
             if position == spelling.own || is_named && self.tagged == Some(self.path.len() - 1) || spelling.is_block {
                 self.tagged = Some(self.path.len()).filter(|_| position >= spelling.own);
             }
-            nodes.push(if matches!(self.path[..], ["groups", _]) { &ROOT } else { child });
-            if let Some((unit, units)) = unit.zip(child.keyword("unit")) {
+            self.nodes.push(if matches!(self.path[..], ["groups", _]) { &ROOT } else { child });
+            if let Some((unit, units)) = unit.and_then(|unit| Some((unit, child.keyword("unit")?))) {
                 self.path.extend(["unit", intern(unit)]);
-                nodes.extend([units].into_iter().chain(units.any_name()));
+                self.nodes.extend([units].into_iter().chain(units.any_name()));
             }
             is_pending = !child.is_flag();
             if child.is_flag() {
                 self.flag(child);
-                nodes.pop();
+                self.nodes.pop();
+            } else if self.stages.len() == position && self.nodes.last().is_some_and(|node| !node.children.is_empty()) {
+                self.stages.push(Stage { word: word.0, nodes: self.nodes.len(), keys: self.path.len() });
             }
         }
-        let (Some(node), true) = (nodes.last(), is_pending) else { return };
+        let (Some(node), true) = (self.nodes.last().copied(), is_pending) else { return };
         let is_bare_set = self.verb == Verb::Set && !spelling.is_block && node.children.is_empty();
         match &node.value {
             Some(_) if is_bare_set => self.emit(End::Unread),
@@ -119,16 +157,20 @@ impl<'w> Walk<'w> {
     /// `et-0/0/1.0` is short for `et-0/0/1 unit 0`.
     fn split_unit(&self, word: &'w str) -> (&'w str, Option<&'w str>) {
         let is_interface = self.path.last() == Some(&"interfaces") && !word.starts_with('<');
-        word.split_once('.').filter(|_| is_interface).map_or((word, None), |(name, unit)| (name, Some(unit)))
+        is_interface.then(|| word.split_once('.')).flatten().map_or((word, None), |(name, unit)| (name, Some(unit)))
     }
 
     fn emit(&mut self, end: End) {
-        self.found.push((self.verb, self.path.clone(), end));
+        self.emit_below(None, self.verb, end);
+    }
+
+    fn emit_below(&mut self, key: Option<Key>, verb: Verb, end: End) {
+        let path = self.path.iter().copied().chain(key).map(Step::One).collect();
+        self.found.push(Statement::new(verb, path, end, Origin::default()));
     }
 
     fn skip(&mut self) {
-        self.path.push(UNREAD);
-        self.emit(End::Skipped);
+        self.emit_below(Some(UNREAD), self.verb, End::Skipped);
     }
 
     fn stop(&mut self, node: &Node, (word, line): Word<'w>, hides_more: bool) {
@@ -145,10 +187,11 @@ impl<'w> Walk<'w> {
     fn flag(&mut self, flag: &Node) {
         let own = self.path.pop();
         let rivals = flag.rivals.split_terminator('/').filter(|rival| *rival != flag.keyword);
-        for rival in rivals.filter(|_| self.verb == Verb::Set) {
-            self.found.push((Verb::Unset, [&self.path[..], &[rival]].concat(), End::Nothing));
+        let clears = self.verb == Verb::Set;
+        for rival in rivals.filter(|_| clears) {
+            self.emit_below(Some(rival), Verb::Unset, End::Nothing);
         }
-        self.found.push((self.verb, self.path.iter().copied().chain(own).collect(), End::Nothing));
+        self.emit_below(own, self.verb, End::Nothing);
     }
 
     /// Whether it was understood.
@@ -180,7 +223,7 @@ impl<'w> Walk<'w> {
         let names_groups = self.verb == Verb::Set && self.path.last() == Some(&"apply-groups");
         let is_known = |(word, _): &&Word<'_>| is_closed && (names_groups || !is_placeholder(word));
         for (word, _) in values.clone().filter(is_known) {
-            self.found.push((self.verb, [&self.path[..], &[intern(word)]].concat(), End::Nothing));
+            self.emit_below(Some(intern(word)), self.verb, End::Nothing);
         }
         if !is_closed || !values.clone().all(|word| is_known(&word)) {
             self.shown.push((UNREAD, first.1));

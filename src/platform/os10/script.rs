@@ -87,17 +87,16 @@ impl Transcript for Os10 {
 /// A cell may hold a space, and a clipped one is followed by only one.
 fn row(columns: &Columns, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> Option<()> {
     let local = Os10::NAMING.port(line.first_word())?.name;
-    let spaced: Vec<String> =
-        line.text.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).map(str::to_owned).collect();
-    let cells = <[String; 4]>::try_from(spaced).ok();
-    let words = || line.text.split_ascii_whitespace().map(str::to_owned).collect();
+    let spaced: Vec<&str> = line.text.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect();
+    let cells = <[&str; 4]>::try_from(spaced).ok();
+    let words = || line.text.split_ascii_whitespace().collect();
     let [_, device, port, chassis] =
         cells.or_else(|| columns.split(0, line.text).unwrap_or_else(words).try_into().ok())?;
     let mut record = neighbour(local, Origin::new(document.path, line.number, text!("{local} {device} {port}")));
-    record.mac = Mac::parse(&chassis);
-    record.is_switch = Os10::NAMING.port(&port).is_some();
-    record.device = Some(Text::new(&device)).filter(|name| !matches!(name.as_str(), "" | "Not Advertised"));
-    name_or_mac(&mut record.port, &mut record.mac, &port);
+    record.mac = Mac::parse(chassis);
+    record.is_switch = Os10::NAMING.port(port).is_some();
+    record.device = Some(Text::new(device)).filter(|name| !matches!(name.as_str(), "" | "Not Advertised"));
+    name_or_mac(&mut record.port, &mut record.mac, port);
     script.neighbours.push(record);
     Some(())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::maps::{Binding, Bound, Map};
+use super::maps::{Binding, Bound, Map, numeral};
 use super::table::Table;
 use crate::model::*;
 
@@ -17,22 +17,22 @@ pub struct Classifiers(FxHashMap<Key, Arc<Classifier>>);
 
 impl Classifiers {
     /// `global` is the DSCP map of ports that have no map of their own.
-    pub fn attach(&mut self, port: &mut Port, binding: &Binding, global: &Bound) {
+    pub fn attach(&mut self, port: &mut Port, binding: &Binding, global: Bound<&Map>) {
         let (own_dscp, by_pcp) = (binding.bound(Table::DscpToClass), binding.map(Table::PcpToClass));
         port.interface.inherits_classifier =
             matches!(own_dscp, Fact::Known(None, _)) && by_pcp.is_none() && !matches!(global, Fact::Known(None, _));
         let deciding = match own_dscp.value() {
-            _ if port.interface.inherits_classifier => global.clone(),
-            Some(Some(_)) => own_dscp.clone(),
+            _ if port.interface.inherits_classifier => global,
+            Some(Some(_)) => own_dscp,
             _ if by_pcp.is_some() => binding.bound(Table::PcpToClass),
-            _ => own_dscp.clone(),
+            _ => own_dscp,
         };
-        let by_dscp = if port.interface.inherits_classifier { global } else { &own_dscp }.value().cloned().flatten();
+        let by_dscp = if port.interface.inherits_classifier { global } else { own_dscp }.get().flatten();
         let lossless = port.classes.iter().rev().fold(0, |bits, class| bits << 1 | u16::from(class.is_lossless()));
-        let key = (by_dscp.as_ref().map(|map| map.name), by_pcp.as_ref().map(|map| map.name), lossless);
+        let key = (by_dscp.map(|map| map.name), by_pcp.map(|map| map.name), lossless);
         port.interface.classifier = deciding.map(|main| {
             let main = main?;
-            let build = || Arc::new(classifier(port, &main, by_dscp.as_deref(), by_pcp.as_deref()));
+            let build = || Arc::new(classifier(port, main, by_dscp, by_pcp));
             Some(self.0.entry(key).or_insert_with(build).clone())
         });
     }
@@ -49,7 +49,7 @@ fn entries(map: Option<&Map>, takes: fn(u64) -> Option<Match>) -> Vec<Entry> {
         Some(Entry {
             takes: takes((*key).into())?,
             at: class.origin().unwrap_or(map.at),
-            name: text!("{key}"),
+            name: numeral(*key),
             class: class.and_then(|class, at| ClassId::new(class.into()).map(|class| (class, at)).into()),
             effects: None,
         })

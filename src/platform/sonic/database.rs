@@ -6,11 +6,13 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashMap;
 
 use super::table::Table;
-use crate::model::{Origin, Text, clip, is_safe_name, text};
-use crate::syntax::tree::Node;
+use crate::model::{Origin, Text, clip, is_safe_name};
+use crate::syntax::tree::{Node, shortened};
 
 /// The most of a key or a value that is shown.
 const WIDEST: usize = 80;
+/// Up to this many are searched one by one.
+const FEW_FIELDS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
@@ -27,13 +29,14 @@ pub struct Row {
     pub key: Text,
     path: Text,
     line: u32,
-    fields: BTreeMap<&'static str, Field>,
+    /// In the order of their names.
+    fields: Vec<Field>,
 }
 
 /// An origin quotes one key and value and not its line, since a line of the file may hold the whole config.
 impl Row {
     pub fn new(table: Table, key: Text, path: Text, line: u32) -> Self {
-        Self { table, key, path, line, fields: BTreeMap::new() }
+        Self { table, key, path, line, fields: Vec::new() }
     }
 
     pub fn read(table: Table, key: &str, node: &Node<'_>, path: Text) -> Self {
@@ -45,27 +48,36 @@ impl Row {
         };
         let mut row = Self::new(table, key.into(), path, node.line);
         // The database cannot hold an empty row, so it gives one the field `NULL`.
+        row.fields.reserve_exact(node.children.len());
         row.set(node.children.iter().filter(|member| member.key != "NULL").map(field));
         row
     }
 
     /// Later fields replace earlier ones.
     pub fn set(&mut self, fields: impl IntoIterator<Item = Field>) {
-        self.fields.extend(fields.into_iter().map(|field| (field.name.as_str(), field)));
+        self.fields.extend(fields);
+        if !self.fields.is_sorted_by(|field, next| field.name.as_str() < next.name.as_str()) {
+            self.fields.reverse();
+            self.fields.sort_by_key(|field| field.name.as_str());
+            self.fields.dedup_by_key(|field| field.name);
+        }
     }
 
     pub fn with_fields(&self, is_kept: impl Fn(&Field) -> bool) -> Self {
         let mut row = self.clone();
-        row.fields.retain(|_, field| is_kept(field));
+        row.fields.retain(is_kept);
         row
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.fields.values()
+        self.fields.iter()
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.get(name)
+        if self.fields.len() <= FEW_FIELDS {
+            return self.fields.iter().find(|field| field.name.as_str() == name);
+        }
+        self.fields.get(self.fields.binary_search_by_key(&name, |field| field.name.as_str()).ok()?)
     }
 
     pub fn value(&self, name: &str) -> Option<&'static str> {
@@ -74,7 +86,7 @@ impl Row {
 
     /// `TABLE|key`, as SONiC's tools name a row.
     pub fn title(&self) -> String {
-        format!("{}|{}", self.table.name(), clip(&self.key, WIDEST))
+        String::with_capacity(2 * WIDEST) + self.table.name() + "|" + &shortened(&self.key, WIDEST)
     }
 
     pub fn at(&self) -> Origin {
@@ -88,8 +100,8 @@ impl Row {
 
     /// Cites a field whose value was understood.
     pub fn cite(&self, field: &Field) -> Origin {
-        let shown = text!("{} \"{}\": \"{}\"", self.title(), field.name, clip(&field.value, WIDEST));
-        Origin::new(field.path, field.line, shown)
+        let shown = self.title() + " \"" + &field.name + "\": \"" + &shortened(&field.value, WIDEST) + "\"";
+        Origin::new(field.path, field.line, shown.into())
     }
 
     /// Cites a field whose value may be anything, and shows it only if it is made of numbers.
@@ -127,7 +139,7 @@ impl Database {
     pub fn merge(&mut self, row: &Row) {
         let rows = self.tables.entry(row.table).or_default();
         rows.entry(row.key.as_str())
-            .and_modify(|known| known.fields.extend(&row.fields))
+            .and_modify(|known| known.set(row.fields().copied()))
             .or_insert_with(|| row.clone());
     }
 
@@ -140,7 +152,8 @@ impl Database {
     }
 
     pub fn unset(&mut self, table: Table, key: &str, name: &str) -> Option<Field> {
-        self.tables.get_mut(&table)?.get_mut(key)?.fields.remove(name)
+        let fields = &mut self.tables.get_mut(&table)?.get_mut(key)?.fields;
+        Some(fields.remove(fields.iter().position(|field| field.name.as_str() == name)?))
     }
 
     pub fn row(&self, table: Table, key: &str) -> Option<&Row> {

@@ -23,7 +23,7 @@ pub fn table(document: &Document<'_>, lines: &[Line<'_>]) -> Vec<Neighbour> {
     let neighbour = |line: &Line<'_>| {
         // A paste may have lost its runs of spaces, and then each word is a cell.
         let aligned = columns.as_ref().and_then(|columns| columns.split(0, line.text));
-        let cells = aligned.unwrap_or_else(|| line.text.split_whitespace().map(String::from).collect());
+        let cells = aligned.unwrap_or_else(|| line.text.split_whitespace().collect());
         let [local, device, port, _, rest @ ..] = &cells[..] else { return None };
         let port_description = if let [description] = rest { lldpd::name(description) } else { None };
         is_port(local).then(|| Neighbour {

@@ -1,6 +1,6 @@
 //! The maps and PFC priorities that each port is bound to.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
@@ -56,8 +56,14 @@ impl Map {
     }
 }
 
+/// A class, a queue or a marking as text. Every port names several.
+pub fn numeral(number: u8) -> Text {
+    static SMALL: LazyLock<Vec<Text>> = LazyLock::new(|| (0..16).map(|number| text!("{number}")).collect());
+    SMALL.get(usize::from(number)).copied().unwrap_or_else(|| text!("{number}"))
+}
+
 /// `Known(None)` where no map is bound.
-pub type Bound = Fact<Option<Arc<Map>>>;
+pub type Bound<Held = Arc<Map>> = Fact<Option<Held>>;
 
 /// One port's row of `PORT_QOS_MAP`, with its references followed.
 #[derive(Clone, Debug, Default)]
@@ -80,16 +86,16 @@ impl Binding {
         self.pfc.get().unwrap_or_default()
     }
 
-    pub fn bound(&self, table: Table) -> Bound {
-        BINDINGS
-            .iter()
-            .position(|(_, own)| *own == table)
-            .map(|position| self.maps[position].clone())
-            .unwrap_or_default()
+    pub fn bound(&self, table: Table) -> Bound<&Map> {
+        match BINDINGS.iter().position(|(_, own)| *own == table).map(|position| &self.maps[position]) {
+            Some(Fact::Known(map, at)) => Fact::Known(map.as_deref(), *at),
+            Some(Fact::Poisoned) => Fact::Poisoned,
+            _ => Fact::Unknown,
+        }
     }
 
-    pub fn map(&self, table: Table) -> Option<Arc<Map>> {
-        self.bound(table).value()?.clone()
+    pub fn map(&self, table: Table) -> Option<&Map> {
+        self.bound(table).get()?
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::buffers::Buffers;
 use super::lints;
-use super::maps::Binding;
+use super::maps::{Binding, numeral};
 use super::reader::Reader;
 use super::table::Table;
 use crate::model::*;
@@ -30,8 +30,7 @@ impl PortMaps<'_> {
     /// Those of the priorities that a map ties to a priority group or queue. `None` if that rests on the ASIC's default.
     fn tied(&self, table: Table, priorities: PrioritySet, target: u8) -> Option<PrioritySet> {
         let Fact::Known(map, _) = self.binding.bound(table) else { return None };
-        let tie =
-            |priority: Priority| map.as_ref().map_or(Some(priority.get()), |map| map.listed(priority.get())?.get());
+        let tie = |priority: Priority| map.map_or(Some(priority.get()), |map| map.listed(priority.get())?.get());
         let tied: PrioritySet = priorities.iter().filter(|priority| tie(*priority) == Some(target)).collect();
         let is_left_out = priorities.iter().any(|priority| priority.get() == target && tie(priority).is_none());
         Some(tied).filter(|tied| !tied.is_empty() || !is_left_out)
@@ -60,7 +59,7 @@ impl PortMaps<'_> {
     pub fn entries(&self, class: ClassId, tables: [Table; 2]) -> impl Iterator<Item = Location> + use<> {
         // Stock maps keep DSCP 3 and 4 beside the higher one that somebody added for RoCE.
         let by_dscp = self.binding.map(Table::DscpToClass);
-        let mut dscps = by_dscp.iter().flat_map(|map| &map.entries).rev();
+        let mut dscps = by_dscp.into_iter().flat_map(|map| &map.entries).rev();
         let first = dscps
             .find_map(|(dscp, own)| Some(own.origin_if(class.get())?.says(text!("puts DSCP {dscp} in class {class}"))));
         first.into_iter().chain(self.entries_from(class, tables))
@@ -80,7 +79,7 @@ impl PortMaps<'_> {
         if let Some((target, at)) = self.look_up(tables[0], class).known() {
             let what = if tables == INGRESS { "priority group" } else { "queue" };
             entries.push(at.says(text!("puts class {class} in {what} {target}")));
-            for (priority, tied) in self.binding.map(tables[1]).iter().flat_map(|map| &map.entries) {
+            for (priority, tied) in self.binding.map(tables[1]).into_iter().flat_map(|map| &map.entries) {
                 let is_own =
                     *priority == class.get() && self.binding.paused().iter().any(|paused| paused.get() == *priority);
                 if let Some((tied, at)) = tied.known().filter(|(tied, _)| *tied == target || is_own) {
@@ -94,7 +93,7 @@ impl PortMaps<'_> {
     pub fn class(&self, reader: &mut Reader<'_>, buffers: &Buffers<'_>, id: ClassId) -> Class {
         let policy = self.binding.map(Table::ClassToGroup).map(|map| map.name).unwrap_or_default();
         let mut class = Class {
-            handle: Handle { policy, entry: text!("{id}") },
+            handle: Handle { policy, entry: numeral(id.get()) },
             pauses: self.through(id, INGRESS, false),
             stopped_by: self.through(id, EGRESS, self.obeys_all),
             mtu: None,

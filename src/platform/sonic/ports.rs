@@ -48,7 +48,7 @@ fn is_in_overlay(database: &Database, row: &Row) -> bool {
 fn mtu(reader: &mut Reader<'_>, row: &Row, scope: Scope) -> Fact<Mtu> {
     let written = reader.number(row, "mtu", MTUS, scope);
     reader.warn_above(row, "mtu", written.unwrap_or_default(), MODELLED_MTU, scope);
-    written.map_or(reader.default(DEFAULT_MTU, row.at()), |bytes| bytes.map(|bytes| Mtu(bytes as u32)))
+    written.map_or_else(|| reader.default(DEFAULT_MTU, row.at()), |bytes| bytes.map(|bytes| Mtu(bytes as u32)))
 }
 
 fn is_down(reader: &Reader<'_>, row: &Row) -> bool {

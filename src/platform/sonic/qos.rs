@@ -25,7 +25,7 @@ pub fn resolve(reader: &mut Reader<'_>, ports: &mut [Port], names: &mut FixNames
         database.rows(Table::PortQos).flat_map(|row| row.fields()).any(|field| field.value.starts_with('['));
     let rows_of = |name: &str| rows.get(name).map_or(&[][..], Vec::as_slice);
     let mut maps = Maps::default();
-    let global = maps.bind(reader, rows_of("global"), Scope::Device, reader.device.at).bound(Table::DscpToClass);
+    let global = maps.bind(reader, rows_of("global"), Scope::Device, reader.device.at);
     let bindings: Vec<Binding> =
         ports.iter().map(|port| maps.bind(reader, rows_of(&port.name), Scope::Port(port.name), port.at)).collect();
     let classes: Vec<ClassId> = (0..maps.class_count()).filter_map(|class| ClassId::new(class.into())).collect();
@@ -54,7 +54,7 @@ pub fn resolve(reader: &mut Reader<'_>, ports: &mut [Port], names: &mut FixNames
             number.map(|number| queues.queue(reader, port, number)).unwrap_or_default()
         };
         port.queues = classes.iter().map(queue).collect();
-        classifiers.attach(port, &binding, &global);
+        classifiers.attach(port, &binding, global.bound(Table::DscpToClass));
         port.watchdog = match watchdogs.get(port.name.as_str()).and_then(|rows| rows.last()) {
             Some(row) => watchdog(reader, port, &binding, row.at()),
             None => reader.default(Watchdog::Off, port.at),

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::database::{Database, Ranged, Row, referenced};
+use super::maps::numeral;
 use super::reader::Reader;
 use super::table::Table;
 use crate::model::*;
@@ -27,10 +28,10 @@ impl<'d> Queues<'d> {
         let rows = self.rows.get(port.name.as_str()).map_or(&[][..], Vec::as_slice);
         let rows = || rows.iter().rev().filter(|(range, _)| range.contains(&number)).map(|(_, row)| *row);
         let setting = |name: &str| rows().find_map(|row| Some((row, row.field(name)?)));
-        let block = rows().next().map_or(port.at, Row::at);
+        let block = std::cell::LazyCell::new(|| rows().next().map_or(port.at, Row::at));
         let mut follow = |name: &str, table: Table| match setting(name) {
             Some((row, field)) => reader.follow(row, field, table, Scope::Port(port.name)),
-            None => reader.default(None, block),
+            None => reader.default(None, *block),
         };
         let (scheduler_row, profile_row) = (follow("scheduler", Table::Scheduler), follow("wred_profile", Table::Wred));
         let scheduler = scheduler_row.and_then(|row, at| match row {
@@ -42,7 +43,7 @@ impl<'d> Queues<'d> {
             None => Fact::Known(Congestion::Ignores, at),
         });
         let policy = setting("wred_profile").and_then(|(_, field)| referenced(field.value)).unwrap_or_default().into();
-        Queue { handle: Handle { policy, entry: text!("{number}") }, number, scheduler, congestion }
+        Queue { handle: Handle { policy, entry: numeral(number) }, number, scheduler, congestion }
     }
 }
 

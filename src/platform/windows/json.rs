@@ -9,12 +9,12 @@ use crate::syntax::tree::{self, Node};
 /// The keyword is among the first object's fields.
 const HEAD_LINES: usize = 400;
 
-fn object(node: &Node<'_>) -> Object<'static> {
-    let field = |member: &Node<'_>| {
+fn object<'a>(node: &'a Node<'_>) -> Object<'a> {
+    let field = |member: &'a Node<'_>| {
         // `RegistryValue` is an array of one string.
         let value = member.value.as_deref().or(member.children.first().and_then(|first| first.value.as_deref()));
-        let (key, value) = (member.key.to_ascii_lowercase(), value.unwrap_or_default().to_owned());
-        Field { key, value, line: member.line, ..Field::default() }
+        let (key, value) = (member.key.to_ascii_lowercase().into(), value.unwrap_or_default().into());
+        Field { key, value, line: member.line, more: &[], label: "" }
     };
     Object { fields: node.children.iter().map(field).collect(), ..Object::default() }
 }

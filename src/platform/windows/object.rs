@@ -1,15 +1,18 @@
 //! What PowerShell prints, as objects with named fields, whether it came as a table or as a list.
 
+use std::borrow::Cow;
+use std::rc::Rc;
+
 use super::table;
 use crate::model::Text;
 use crate::syntax::table::key;
 use crate::syntax::transcript::Line;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Field<'a> {
     /// In lower case and without blanks, so that a header and a list's key are spelt alike.
-    pub key: String,
-    pub value: String,
+    pub key: Rc<str>,
+    pub value: Cow<'a, str>,
     /// The number of its line.
     pub line: u32,
     /// The further lines of a list's value.
@@ -27,6 +30,9 @@ pub struct Object<'a> {
     pub is_garbled: bool,
 }
 
+/// Tells from an object's keys whether the rows of its table are of use.
+pub type Wanted<'w> = &'w dyn Fn(&Object<'_>) -> bool;
+
 /// The keys of `Get-NetAdapterQos` whose value is a table.
 const NESTED: [&str; 5] = [
     "capabilities",
@@ -41,7 +47,7 @@ const MOST_FIELDS: usize = 256;
 impl<'a> Object<'a> {
     /// The first of these fields that it has.
     pub fn field(&self, keys: &[&str]) -> Option<&Field<'a>> {
-        keys.iter().find_map(|key| self.fields.iter().find(|field| field.key == *key))
+        keys.iter().find_map(|key| self.fields.iter().find(|field| *field.key == **key))
     }
 
     pub fn has(&self, keys: &[&str]) -> bool {
@@ -55,7 +61,7 @@ impl<'a> Object<'a> {
 
     /// A value that is neither empty nor cut.
     pub fn text(&self, keys: &[&str]) -> Option<&str> {
-        Some(self.field(keys)?.value.as_str()).filter(|value| !value.is_empty() && !is_cut(value))
+        Some(&*self.field(keys)?.value).filter(|value| !value.is_empty() && !is_cut(value))
     }
 
     pub fn number(&self, keys: &[&str]) -> Option<u64> {
@@ -68,7 +74,7 @@ impl<'a> Object<'a> {
 }
 
 pub fn is_cut(value: &str) -> bool {
-    value.contains("...")
+    value.as_bytes().windows(3).any(|three| three == b"...")
 }
 
 pub fn parse_flag(word: &str) -> Option<bool> {
@@ -100,21 +106,22 @@ impl Spacing {
 fn entry(text: &str) -> Option<(&str, &str)> {
     let (key, value) = text.split_once(':')?;
     let is_key_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"()/%_".contains(&byte);
-    let is_key = key.starts_with(|first: char| first.is_ascii_alphabetic()) && key.trim_end().bytes().all(is_key_byte);
+    let is_key = key.starts_with(|first: char| first.is_ascii_alphabetic())
+        && key.trim_ascii_end().trim_end().bytes().all(is_key_byte);
     // A paste may lose the blanks round a colon. A drive, an address or a link has none either.
     let is_address = key.len() <= 4 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_tight = key.len() > 1 && !is_address && !value.starts_with(['/', '\\', ':']);
     (is_key && (value.is_empty() || value.starts_with([' ', '\t']) || is_tight))
-        .then(|| (&text[..=key.len()], value.trim()))
+        .then(|| (&text[..=key.len()], value.trim_ascii().trim()))
 }
 
 /// Every object among some lines, in order. Other lines are passed over.
-pub fn read<'a>(lines: &'a [Line<'a>], spacing: Spacing) -> Vec<Object<'a>> {
+pub fn read<'a>(lines: &'a [Line<'a>], spacing: Spacing, is_wanted: Wanted<'_>) -> Vec<Object<'a>> {
     let mut objects = Vec::new();
     // Lines before `free` belong to an object, and so to no table's header.
     let (mut free, mut next) = (0, 0);
     while next < lines.len() {
-        let end = match table::read(&lines[free..], next - free, spacing, &mut objects) {
+        let end = match table::read(&lines[free..], next - free, spacing, is_wanted, &mut objects) {
             Some(end) => Some(free + end),
             None => record(&lines[next..], spacing).map(|(object, taken)| {
                 objects.push(object);
@@ -143,13 +150,13 @@ fn is_field(line: &Line<'_>) -> bool {
     })
 }
 
-/// The line at a place with its label and value, if it is a further field of a record.
+/// The line at a place with its label, key and value, if it is a further field of a record.
 fn next_field<'a>(
     object: &Object<'_>,
     lines: &'a [Line<'a>],
     place: usize,
     spacing: Spacing,
-) -> Option<(&'a Line<'a>, &'a str, &'a str)> {
+) -> Option<(&'a Line<'a>, &'a str, String, &'a str)> {
     let line = lines.get(place)?;
     let (label, value) = entry(line.text)?;
     let key = key_of(label);
@@ -159,7 +166,7 @@ fn next_field<'a>(
             && spacing.nearly_joins(&lines[place - 1], line)
     };
     let is_joined = place == 0 || spacing.joins(&lines[place - 1], line) || is_inside(&key) || lines_up();
-    (is_joined && !object.has(&[&key]) && object.fields.len() < MOST_FIELDS).then_some((line, label, value))
+    (is_joined && !object.has(&[&key]) && object.fields.len() < MOST_FIELDS).then_some((line, label, key, value))
 }
 
 /// One record of a list, and how many lines it takes.
@@ -170,18 +177,20 @@ fn record<'a>(lines: &'a [Line<'a>], spacing: Spacing) -> Option<(Object<'a>, us
         // A line of a log, or a note, inside a record does not end it.
         let is_next = |place: usize| next_field(&object, lines, place, spacing).is_some();
         let is_repeat = || entry(lines[taken].text).is_some_and(|(label, _)| object.has(&[&key_of(label)]));
-        if taken > 0 && !is_next(taken) && is_next(taken + 1) && !is_repeat() {
+        let mut next = next_field(&object, lines, taken, spacing);
+        if taken > 0 && next.is_none() && is_next(taken + 1) && !is_repeat() {
             let is_inside = entry(lines[taken + 1].text).is_some_and(|(label, _)| is_inside(&key_of(label)));
             taken += usize::from(is_inside || spacing.joins(&lines[taken - 1], &lines[taken]));
+            next = next_field(&object, lines, taken, spacing);
         }
-        let Some((line, label, value)) = next_field(&object, lines, taken, spacing) else { break };
-        let key = key_of(label);
+        let Some((line, label, key, value)) = next else { break };
         let is_nested = NESTED.contains(&key.as_str());
         let is_indented = |row: &Line<'_>| row.indent as usize > line.indent as usize + label.len();
         let is_row = |place: usize| {
-            lines.get(place).filter(|row| entry(row.text).is_none()).is_some_and(|row| {
+            lines.get(place).is_some_and(|row| {
                 let above = &lines[place - 1];
-                spacing.joins(above, row) || is_indented(row) && spacing.nearly_joins(above, row)
+                (spacing.joins(above, row) || is_indented(row) && spacing.nearly_joins(above, row))
+                    && entry(row.text).is_none()
             })
         };
         let continues = |place: &usize| match is_nested {
@@ -191,14 +200,15 @@ fn record<'a>(lines: &'a [Line<'a>], spacing: Spacing) -> Option<(Object<'a>, us
                         && spacing.joins(&lines[place - 1], &lines[*place])
                         && !is_field(&lines[*place])
             }
-            false => is_row(*place) && is_indented(&lines[*place]),
+            false => lines.get(*place).is_some_and(is_indented) && is_row(*place),
         };
         let further = (taken + 1..).take_while(continues).count();
         let more = &lines[taken + 1..][..further];
         // A note that someone added after a name is no part of it.
-        let mut value = value.split("  #").next().unwrap_or_default().to_owned();
-        value.extend(more.iter().filter(|_| !is_nested).map(|line| line.text));
-        object.fields.push(Field { key, value, line: line.number, more, label });
+        let note = value.find('#').and_then(|_| value.find("  #"));
+        let mut value = Cow::from(&value[..note.unwrap_or(value.len())]);
+        more.iter().filter(|_| !is_nested).for_each(|line| value += line.text);
+        object.fields.push(Field { key: key.into(), value, line: line.number, more, label });
         taken += 1 + further;
     }
     object.lines = (lines.first()?.number, lines.get(taken.checked_sub(1)?)?.number);

@@ -41,10 +41,10 @@ impl Reader<'_, '_> {
         let Some(last) = fields.last() else { return Origin::new(self.path, self.object.lines.1, Text::default()) };
         let cells = || self.object.fields.iter().filter(|cell| fields.iter().any(|field| field.key == cell.key));
         let text = match last.label {
-            "" => cells().map(|cell| cell.value.as_str()).collect::<Vec<_>>().join("  "),
+            "" => cells().map(|cell| &*cell.value).collect::<Vec<_>>().join("  "),
             label if !last.more.is_empty() => label.to_owned(),
-            label if PHRASES.contains(&last.key.as_str()) => format!("{label} {}", last.value),
-            label => format!("{label} {}", last.value.split_whitespace().next().unwrap_or_default()),
+            label if PHRASES.contains(&&*last.key) => [label, &last.value].join(" "),
+            label => [label, last.value.split_whitespace().next().unwrap_or_default()].join(" "),
         };
         Origin::new(self.path, last.line, text.trim_end().into())
     }
@@ -74,17 +74,21 @@ impl Reader<'_, '_> {
         let (object, own) = (self.object, self.subject(NAME, INDEX));
         let has = |key: &str| object.has(&[key]);
         let has_only = |keys: &[&str]| {
-            object.fields.iter().all(|field| field.key == "pscomputername" || keys.contains(&field.key.as_str()))
+            object.fields.iter().all(|field| &*field.key == "pscomputername" || keys.contains(&&*field.key))
         };
         let is_adapter = has("name") && has("interfacedescription");
         // Other cmdlets print these three columns too, so they count only where no prompt says which it was.
-        let is_rdma = typed.is_empty() && is_adapter && has_only(&["name", "interfacedescription", "enabled"])
-            || typed == "get-netadapterrdma"
-            || has("maxqueuepaircount")
-            || is_adapter && has("pfc");
-        let is_dcb = typed.starts_with("get-netqos")
-            || object.fields.iter().any(|field| field.key.starts_with("policyset"))
-            || has_only(&["priority", "enabled", "willing"]);
+        let is_rdma = || {
+            typed.is_empty() && is_adapter && has_only(&["name", "interfacedescription", "enabled"])
+                || typed == "get-netadapterrdma"
+                || has("maxqueuepaircount")
+                || is_adapter && has("pfc")
+        };
+        let is_dcb = || {
+            typed.starts_with("get-netqos")
+                || object.fields.iter().any(|field| field.key.starts_with("policyset"))
+                || has_only(&["priority", "enabled", "willing"])
+        };
         if card::is_shown(object) || typed == "get-netadapterqos" && has("enabled") {
             card::read(self, own);
         } else if has("registrykeyword") || has("displayname") && has("displayvalue") {
@@ -94,11 +98,11 @@ impl Reader<'_, '_> {
             self.policy()?;
         } else if has("name") && has("priority") && has("algorithm") {
             self.traffic_class()?;
-        } else if has("priority") && has("enabled") && !has("name") && is_dcb {
+        } else if has("priority") && has("enabled") && !has("name") && is_dcb() {
             self.report_if_garbled();
             let priority = PrioritySet::of(Priority::new(object.number(&["priority"])?)?);
             self.dcb(Dcb::Pfc(priority, object.flag(&["enabled"])), &[&["priority"], &["enabled"]])?;
-        } else if has("willing") && is_dcb {
+        } else if has("willing") && is_dcb() {
             self.report_if_garbled();
             self.dcb(Dcb::Willing(object.flag(&["willing"])), &[&["willing"]])?;
         } else if has("interfacealias") && object.has(MTU) {
@@ -131,7 +135,7 @@ impl Reader<'_, '_> {
         } else if has("ubr") && object.has(BUILD) {
             let build = text!("{}.{}", object.number(BUILD)?, object.number(&["ubr"])?);
             self.add(Item::Build(build), &[&["currentbuild"], &["ubr"]]);
-        } else if has("name") && has("enabled") && is_rdma {
+        } else if has("name") && has("enabled") && is_rdma() {
             self.describe(own);
             self.set(own, object.flag(&["enabled"]).map(Detail::Rdma), &[NAME, DESCRIPTION, &["enabled"]]);
             self.set(own, object.flag(&["operational"]).map(Detail::RdmaRuns), &[NAME, &["operational"]]);
@@ -260,7 +264,7 @@ impl Reader<'_, '_> {
     fn vnic(&self) -> Option<Subject> {
         let object = self.object;
         let parent = object.text(&["parentadapter"]).filter(|parent| parent.starts_with("VMInternalNetworkAdapter"));
-        let listed = object.field(&["vmnetworkadaptername"]).map(|field| field.value.as_str());
+        let listed = object.field(&["vmnetworkadaptername"]).map(|field| &*field.value);
         let listed = listed.filter(|_| object.field(&["vmname"]).is_none_or(|machine| machine.value.is_empty()));
         listed.or_else(|| parent?.split('\'').nth(1)).filter(|name| !name.is_empty()).map(Subject::vnic)
     }

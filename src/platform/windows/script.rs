@@ -13,6 +13,29 @@ use crate::model::{Text, short_name};
 const MOST_ROUNDS: usize = 64;
 const MOST_VARIABLES: usize = 256;
 
+/// The words without a dash that mean something at the start of a statement.
+const KEYWORDS: [&str; 17] = [
+    "break",
+    "catch",
+    "continue",
+    "else",
+    "elseif",
+    "exit",
+    "finally",
+    "foreach",
+    "function",
+    "icm",
+    "if",
+    "mlx5cmd",
+    "mlx5cmd.exe",
+    "return",
+    "switch",
+    "throw",
+    "try",
+];
+/// No cmdlet has so short a name, and a file's mode such as `-a----` does.
+const TOO_SHORT_FOR_CMDLET: usize = 6;
+
 /// A test for whether an adapter, policy or class exists.
 #[derive(Clone, Copy)]
 struct Guard {
@@ -107,6 +130,23 @@ fn unstable<'l>(lines: impl Iterator<Item = &'l str>) -> FxHashSet<String> {
     unstable
 }
 
+/// Whether a line, such as a row of some table, holds no cmdlet, variable, block or keyword.
+fn is_inert(line: &str) -> bool {
+    let is_syntax = |byte| matches!(byte, b'{' | b'}' | b'$' | b';' | b'|' | b'&' | b'=' | b'`' | b'@');
+    let starts_no_command = |text: &str| {
+        let word = text.split_ascii_whitespace().next().unwrap_or_default();
+        let is_plain = |byte: u8| {
+            byte.is_ascii_alphanumeric()
+                || matches!(byte, b'.' | b'_')
+                || byte == b'-' && word.len() <= TOO_SHORT_FOR_CMDLET
+        };
+        word.starts_with(|first: char| first.is_ascii_digit())
+            || word.bytes().all(is_plain) && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
+    };
+    // A command can follow a stray bracket, as in a numbered step.
+    !line.bytes().any(is_syntax) && !line.ends_with(',') && line.split(')').all(starts_no_command)
+}
+
 impl Guard {
     /// Reads `Get-X NAME`, with or without `-not`.
     fn new(reader: Reader<'_>, test: &[Token<'_>]) -> Option<Self> {
@@ -154,6 +194,13 @@ impl Script {
                 .find_map(|(opener, closer)| line.ends_with(opener).then_some(closer))
         };
         is_comment
+    }
+
+    /// Passes over a line in which [`Self::read`] would find nothing of use. False for any other.
+    pub fn skips(&mut self, line: &str) -> bool {
+        let is_skipped = is_inert(line);
+        self.next_block.take_if(|_| is_skipped);
+        is_skipped
     }
 
     /// The commands of one line, with its continuations joined to it.

@@ -8,7 +8,7 @@ use super::command::{Argument, Branch, Command};
 use super::commands::{Call, understood};
 use super::intent::{self, Intent};
 use super::item::{Capture, Dcb, Detail, Item, Listing, Traffic};
-use super::object::{self, Spacing};
+use super::object::{self, Object, Spacing};
 use super::script::Script;
 use super::target::Feed;
 use super::{mlx5cmd, output, ticket, token};
@@ -104,8 +104,8 @@ fn cmdlet_in(file_name: &str) -> String {
 /// A line of an error message, or a confirmation that was declined.
 fn is_failure(line: &Line<'_>) -> bool {
     let is_cmdlet = |word: &str| word.contains("-Net") || word.contains("-VM") || word.contains("-Smb");
-    let speaker = line.text.split_once(':').map(|(speaker, _)| speaker.trim_end());
-    speaker.is_some_and(|speaker| is_cmdlet(speaker) && !speaker.contains(' '))
+    let speaker = line.text.split_once(':').map(|(speaker, _)| speaker.trim_ascii_end().trim_end());
+    speaker.is_some_and(|speaker| speaker.contains('-') && is_cmdlet(speaker) && !speaker.contains(' '))
         || ["At line:", "+ CategoryInfo", "ParserError"].iter().any(|start| line.text.starts_with(start))
         || line.text.starts_with("[Y] ") && line.text.ends_with(['n', 'N', 'l', 'L'])
 }
@@ -246,7 +246,11 @@ impl<'d> Session<'d> {
     }
 
     fn body(&mut self, host: Position, typed: &Typed, body: &'d [Line<'d>]) {
-        let objects = object::read(body, self.spacing);
+        // Every line of a change is accounted for.
+        let is_change = self.typed_lines.is_some();
+        let is_wanted =
+            |object: &Object<'_>| is_change || output::read(Text::default(), object, &typed.cmdlet).is_some();
+        let objects = object::read(body, self.spacing, &is_wanted);
         let read = |object| Some((output::read(self.document.path, object, &typed.cmdlet)?, object));
         let mut known: Vec<_> = objects.iter().filter_map(read).collect();
         let listing = typed.listing.filter(|_| known.iter().all(|(_, object)| !object.is_garbled));
@@ -268,25 +272,29 @@ impl<'d> Session<'d> {
             while known.pop_if(|(_, object)| object.lines.1 < line.number).is_some() {}
             let is_output = known.last().is_some_and(|(_, object)| object.lines.0 <= line.number);
             rest = later;
-            let is_printed = objects
-                .get(objects.partition_point(|object| object.lines.1 < line.number))
-                .filter(|object| object.lines.0 <= line.number);
+            let printed = || {
+                objects
+                    .get(objects.partition_point(|object| object.lines.1 < line.number))
+                    .filter(|object| object.lines.0 <= line.number)
+            };
             if let Some(name) = net_view_host(line.text) {
                 self.local = self.host(name);
                 self.pass_over(line);
             } else if is_output || self.script.is_opaque(line.text) {
                 // A command may hide in a garbled row, or after the end of a comment or a string.
                 let goes_on =
-                    ["#>", "\"@", "'@"].iter().any(|end| line.text.contains(end) && !line.text.ends_with(end));
-                if !goes_on && is_printed.is_none_or(|object| !object.is_garbled) {
+                    || ["#>", "\"@", "'@"].iter().any(|end| line.text.contains(end) && !line.text.ends_with(end));
+                if is_change && !goes_on() && printed().is_none_or(|object| !object.is_garbled) {
                     self.pass_over(line);
                 }
             } else {
                 // Other lines below a prompt were printed, as by `Get-Content`, and not typed.
                 let is_typed = line.text.starts_with(">>");
                 self.is_live &= is_typed;
-                let may_be_reply = !is_typed && (typed.has_prompt || is_printed.is_some());
-                rest = &later[self.commands(host, line, later, may_be_reply).1..];
+                if is_change || !self.script.skips(line.text) {
+                    let may_be_reply = !is_typed && (typed.has_prompt || printed().is_some());
+                    rest = &later[self.commands(host, line, later, may_be_reply).1..];
+                }
             }
         }
     }

@@ -1,6 +1,9 @@
 //! PowerShell's tables, whose headers and cells may wrap over several lines.
 
-use super::object::{Field, Object, Spacing};
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use super::object::{Field, Object, Spacing, Wanted};
 use super::shape::{Shape, regroup};
 use crate::syntax::table::{self, Columns};
 use crate::syntax::transcript::Line;
@@ -10,13 +13,17 @@ const TALLEST_HEADER: usize = 32;
 
 struct Table {
     columns: Columns,
-    keys: Vec<String>,
+    keys: Vec<Rc<str>>,
     shapes: Vec<Shape>,
 }
 
+type Cells<'a> = Vec<Cow<'a, str>>;
+
 /// A cell that PowerShell shortened has `...`, whichever ellipsis was printed.
-fn split(columns: &Columns, indent: u32, text: &str) -> Option<Vec<String>> {
-    Some(columns.split(indent, text)?.iter().map(|cell| cell.replace('…', "...")).collect())
+fn split<'a>(columns: &Columns, indent: u32, text: &'a str) -> Option<Cells<'a>> {
+    let is_ascii = text.is_ascii();
+    let cell = |cell: &'a str| if is_ascii { cell.into() } else { cell.replace('…', "...").into() };
+    Some(columns.split(indent, text)?.into_iter().map(cell).collect())
 }
 
 impl Table {
@@ -24,8 +31,8 @@ impl Table {
     fn new(lines: &[Line<'_>], spacing: Spacing) -> Option<(Self, u32)> {
         let rule = lines.last()?;
         let columns = Columns::from_dashes(rule)?;
-        let mut header: Vec<(u32, Vec<String>)> = Vec::new();
-        let is_full = |pieces: &[String]| pieces.iter().all(|piece| !piece.is_empty());
+        let mut header: Vec<(u32, Cells<'_>)> = Vec::new();
+        let is_full = |pieces: &[Cow<'_, str>]| pieces.iter().all(|piece| !piece.is_empty());
         for pair in lines.windows(2).rev().take(TALLEST_HEADER).take_while(|pair| spacing.joins(&pair[0], &pair[1])) {
             // A paste often loses the indentation of its first line alone.
             let split = |indent| split(&columns, indent, pair[0].text);
@@ -39,31 +46,45 @@ impl Table {
         let (first, _) = header.last().filter(|(_, top)| is_full(top))?;
         let key = |column: usize| {
             let pieces = header.iter().rev().filter_map(|(_, pieces)| pieces.get(column));
-            pieces.map(|piece| table::key(piece)).collect()
+            pieces.map(|piece| table::key(piece)).collect::<String>().into()
         };
-        let keys: Vec<String> = (0..columns.count()).map(key).collect();
+        let keys: Vec<Rc<str>> = (0..columns.count()).map(key).collect();
         let shapes = keys.iter().map(|key| Shape::of(key)).collect();
         Some((Self { columns, keys, shapes }, *first))
     }
 
     /// The ways in which a line splits at the columns: PowerShell 5 prints three dots where 7 prints one character.
-    fn aligned(&self, line: &Line<'_>) -> impl Iterator<Item = Vec<String>> {
-        let narrow = line.text.contains("...").then(|| table::narrow_ellipses(line.text));
-        let texts = [line.text.to_owned()].into_iter().chain(narrow);
-        texts.filter_map(|text| split(&self.columns, line.indent, &text))
+    fn aligned<'a>(&self, line: &Line<'a>) -> impl Iterator<Item = Cells<'a>> {
+        let narrow = || {
+            let text = line.text.contains("...").then(|| table::narrow_ellipses(line.text))?;
+            Some(split(&self.columns, line.indent, &text)?.into_iter().map(|cell| cell.into_owned().into()).collect())
+        };
+        split(&self.columns, line.indent, line.text).into_iter().chain(std::iter::once_with(narrow).flatten())
     }
 
-    fn row(&self, line: &Line<'_>) -> Option<Vec<String>> {
-        let fits = |cells: &Vec<String>| cells.iter().zip(&self.shapes).all(|(cell, shape)| shape.admits(cell));
-        self.aligned(line).find(fits).or_else(|| regroup(line.text, &self.shapes))
+    fn row<'a>(&self, line: &Line<'a>, mut aligned: impl Iterator<Item = Cells<'a>>) -> Option<Cells<'a>> {
+        let fits = |cells: &Cells<'a>| cells.iter().zip(&self.shapes).all(|(cell, shape)| shape.admits(cell));
+        aligned.find(fits).or_else(|| Some(regroup(line.text, &self.shapes)?.into_iter().map(Cow::from).collect()))
+    }
+
+    /// A row that could not be split has no cells.
+    fn object<'a>(&self, cells: Option<Cells<'a>>, lines: (u32, u32)) -> Object<'a> {
+        let (is_garbled, mut values) = (cells.is_none(), cells.unwrap_or_default().into_iter());
+        let field = |key: &Rc<str>| Field {
+            key: key.clone(),
+            value: values.next().unwrap_or_default(),
+            line: lines.1,
+            more: &[],
+            label: "",
+        };
+        Object { fields: self.keys.iter().map(field).collect(), lines, is_garbled }
     }
 
     /// Adds a line that `-Wrap` made to the row above it, if it is one.
-    fn continue_row(&self, above: &mut Object<'_>, line: &Line<'_>) -> Option<()> {
-        let pieces = self.aligned(line).next()?;
+    fn continue_row(&self, above: &mut Object<'_>, pieces: &[Cow<'_, str>], line: u32) -> Option<()> {
         let width = |column: usize| self.columns.width(column);
         let filled = || pieces.iter().enumerate().filter(|(_, piece)| !piece.is_empty());
-        let overflows = |(column, piece): (usize, &String)| {
+        let overflows = |(column, piece): (usize, &Cow<'_, str>)| {
             let word = piece.split(' ').next().unwrap_or_default();
             let used = above.fields.get(column).map_or(0, |field| field.value.len());
             used > 0 && width(column).is_none_or(|width| used + 1 + word.len() > width)
@@ -71,10 +92,10 @@ impl Table {
         let lacks_a_cell =
             pieces.iter().zip(&self.shapes).any(|(piece, shape)| piece.is_empty() && shape.is_required());
         // A property may have no value, so such a line continues a row only if that row's keyword fills its column.
-        let column_of = |key: &str| self.keys.iter().position(|own| own == key);
+        let column_of = |key: &str| self.keys.iter().position(|own| &**own == key);
         let ends_keyword =
             column_of("registrykeyword").zip(column_of("registryvalue")).is_some_and(|(keyword, value)| {
-                pieces.get(value).is_some_and(String::is_empty)
+                pieces.get(value).is_some_and(|piece| piece.is_empty())
                     && above.fields.get(keyword).map(|field| field.value.len()) == width(keyword)
                     && pieces.first() != above.fields.first().map(|field| &field.value)
             });
@@ -82,23 +103,31 @@ impl Table {
             return None;
         }
         for (column, piece) in filled() {
-            let value = &mut above.fields.get_mut(column)?.value;
+            let value = above.fields.get_mut(column)?.value.to_mut();
             if width(column).is_some_and(|width| value.chars().count() % width.max(1) != 0) {
                 value.push(' ');
             }
             value.push_str(piece);
         }
-        above.lines.1 = line.number;
+        above.lines.1 = line;
         Some(())
     }
 }
 
 /// Adds the rows of the table whose dashes are at position `rule`, if there is one, and gives the position after it.
-pub fn read(lines: &[Line<'_>], rule: usize, spacing: Spacing, objects: &mut Vec<Object<'_>>) -> Option<usize> {
+pub fn read<'a>(
+    lines: &[Line<'a>],
+    rule: usize,
+    spacing: Spacing,
+    is_wanted: Wanted<'_>,
+    objects: &mut Vec<Object<'a>>,
+) -> Option<usize> {
     let (table, header) = Table::new(lines.get(..=rule)?, spacing)?;
-    let first_row = objects.len();
+    let (first_row, is_wanted) = (objects.len(), is_wanted(&table.object(None, (header, header))));
     let mut end = rule + 1;
-    let is_row = |line: &Line<'_>| line.text.contains("  ") && !line.text.contains(" : ") && table.row(line).is_some();
+    let is_row = |line: &Line<'_>| {
+        line.text.contains("  ") && !line.text.contains(" : ") && table.row(line, table.aligned(line)).is_some()
+    };
     let goes_on = |pair: &&[Line<'_>]| {
         spacing.joins(&pair[0], &pair[1]) || spacing.nearly_joins(&pair[0], &pair[1]) && is_row(&pair[1])
     };
@@ -108,17 +137,15 @@ pub fn read(lines: &[Line<'_>], rule: usize, spacing: Spacing, objects: &mut Vec
             break;
         }
         end += 1;
-        if objects[first_row..].last_mut().and_then(|above| table.continue_row(above, line)).is_some() {
+        if !is_wanted {
             continue;
         }
-        let cells = table.row(line);
-        let is_garbled = cells.is_none();
-        let values = cells.into_iter().flatten().chain(std::iter::repeat(String::new()));
-        let field =
-            |(key, value): (&String, String)| Field { key: key.clone(), value, line: line.number, ..Field::default() };
-        let first = if objects.len() == first_row { header } else { line.number };
-        let fields = table.keys.iter().zip(values).map(field).collect();
-        objects.push(Object { fields, lines: (first, line.number), is_garbled });
+        let mut aligned = table.aligned(line).peekable();
+        let above = objects[first_row..].last_mut().zip(aligned.peek());
+        if above.and_then(|(above, pieces)| table.continue_row(above, pieces, line.number)).is_none() {
+            let first = if objects.len() == first_row { header } else { line.number };
+            objects.push(table.object(table.row(line, aligned), (first, line.number)));
+        }
     }
     Some(end)
 }
@@ -132,7 +159,7 @@ mod tests {
     fn rows(text: &str) -> Vec<String> {
         let text = Document::clean(text.into());
         let document = Document::new("test".into(), &text);
-        let objects = object::read(document.lines(), Spacing::of(document.lines()));
+        let objects = object::read(document.lines(), Spacing::of(document.lines()), &|_| true);
         let cells = |object: &object::Object<'_>| {
             object.fields.iter().map(|field| format!("{}={}", field.key, field.value)).collect::<Vec<_>>().join("|")
         };

@@ -36,7 +36,25 @@ pub fn joined<'a>(first: &'a str, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
     }
 }
 
+/// Most commands are only names, parameters and pipes with blanks between, which need no grammar.
+fn plain_tokens(line: &str) -> Option<Vec<Token<'_>>> {
+    let token = |text| {
+        let is_word = |word: &[u8]| word.iter().all(u8::is_ascii_alphanumeric);
+        let rule = match str::as_bytes(text) {
+            b"|" => Rule::pipe,
+            [b'-', name @ ..] if name.first()?.is_ascii_alphabetic() && is_word(name) => Rule::parameter,
+            name @ [first, ..] if *first != b'-' && name.split(|byte| *byte == b'-').all(is_word) => Rule::bare,
+            _ => return None,
+        };
+        Some(Token { rule, text, is_attached: false, span: None })
+    };
+    line.split(' ').map(token).collect()
+}
+
 pub fn tokens(line: &str) -> Option<Vec<Token<'_>>> {
+    if let tokens @ Some(_) = plain_tokens(line) {
+        return tokens;
+    }
     let (mut tokens, mut open, mut end) = (Vec::<Token<'_>>::new(), Vec::new(), 0);
     for pair in Grammar::parse(Rule::line, line).ok()?.filter(|pair| pair.as_rule() != Rule::EOI) {
         let (rule, whole, place) = (pair.as_rule(), pair.as_span(), tokens.len());

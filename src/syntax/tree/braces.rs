@@ -32,36 +32,37 @@ struct Lexer {
 }
 
 impl Lexer {
-    fn tokens<'a>(&mut self, line: &Line<'a>) -> Vec<Token<'a>> {
-        let (mut tokens, mut rest) = (Vec::new(), line.text);
-        if self.awaited.is_some() {
-            rest = self.pass(rest).1;
-        }
-        loop {
-            rest = rest.trim_ascii_start();
-            let (token, length) = match rest.as_bytes() {
-                [] | [b'#', ..] => return tokens,
-                [b'/', b'*', ..] => {
-                    self.awaited = Some(("*/", line.number));
-                    rest = self.pass(&rest[2..]).1;
-                    continue;
-                }
-                [b'"', ..] => {
-                    self.awaited = Some(("\"", line.number));
-                    let (string, after) = self.pass(&rest[1..]);
-                    tokens.push(Token::Word(string));
-                    rest = after;
-                    continue;
-                }
-                [b'{', ..] if template_length(rest).is_none() => (Token::Open, 1),
-                [b'}', ..] => (Token::Close, 1),
-                [b';', ..] => (Token::Semicolon, 1),
-                [b'[' | b']', ..] => (Token::Word(&rest[..1]), 1),
-                _ => (Token::Word(&rest[..word_length(rest)]), word_length(rest)),
-            };
-            tokens.push(token);
-            rest = &rest[length..];
-        }
+    fn tokens<'a>(&mut self, line: &Line<'a>) -> impl Iterator<Item = Token<'a>> {
+        let (mut rest, number) = (self.pass(line.text).1, line.number);
+        std::iter::from_fn(move || {
+            loop {
+                rest = rest.trim_ascii_start();
+                let (token, length) = match rest.as_bytes() {
+                    [] | [b'#', ..] => return None,
+                    [b'/', b'*', ..] => {
+                        self.awaited = Some(("*/", number));
+                        rest = self.pass(&rest[2..]).1;
+                        continue;
+                    }
+                    [b'"', ..] => {
+                        self.awaited = Some(("\"", number));
+                        let string;
+                        (string, rest) = self.pass(&rest[1..]);
+                        return Some(Token::Word(string));
+                    }
+                    [b'{', ..] if template_length(rest).is_none() => (Token::Open, 1),
+                    [b'}', ..] => (Token::Close, 1),
+                    [b';', ..] => (Token::Semicolon, 1),
+                    [b'[' | b']', ..] => (Token::Word(&rest[..1]), 1),
+                    _ => {
+                        let length = word_length(rest);
+                        (Token::Word(&rest[..length]), length)
+                    }
+                };
+                rest = &rest[length..];
+                return Some(token);
+            }
+        })
     }
 
     /// The part of a line that is in the open string or comment, and what follows it.
@@ -82,7 +83,9 @@ fn template_length(text: &str) -> Option<usize> {
 }
 
 fn word_length(text: &str) -> usize {
-    let (mut length, mut has_bracket) = (0, false);
+    // Nearly every word is made of the letters, digits and marks in these ranges.
+    let is_plain = |byte: &u8| matches!(byte, b'a'..=b'z' | b'-'..=b':' | b'A'..=b'Z');
+    let (mut length, mut has_bracket) = (text.bytes().take_while(is_plain).count(), false);
     while let Some(byte) = text.as_bytes().get(length) {
         length += match byte {
             b'{' | b'$' if template_length(&text[length..]).is_some() => template_length(&text[length..]).unwrap_or(1),
@@ -98,18 +101,18 @@ fn word_length(text: &str) -> usize {
 
 /// Whether a line opens a block, closes one, or ends a statement.
 pub fn is_statement(line: &Line<'_>) -> bool {
-    line.text.starts_with("/*") || Lexer::default().tokens(line).iter().any(|token| !matches!(token, Token::Word(_)))
+    line.text.starts_with("/*") || Lexer::default().tokens(line).any(|token| !matches!(token, Token::Word(_)))
 }
 
 /// The words of the command on the first line, and how many lines it takes. A string may run on, if it ends.
 pub fn command<'a>(lines: &[Line<'a>]) -> (Vec<Word<'a>>, usize) {
     const MOST_LINES: usize = 64;
-    let (mut lexer, mut words) = (Lexer::default(), Vec::new());
+    let (mut lexer, mut words) = (Lexer::default(), Vec::with_capacity(16));
     for (position, line) in lines.iter().take(MOST_LINES).enumerate() {
         if position > 0 && line.first_word() == lines[0].first_word() {
             break;
         }
-        words.extend(lexer.tokens(line).into_iter().filter_map(|token| match token {
+        words.extend(lexer.tokens(line).filter_map(|token| match token {
             Token::Word(word) => Some((word, lines[0].number)),
             Token::Open | Token::Close => Some(("{{", lines[0].number)),
             Token::Semicolon => None,
@@ -165,9 +168,10 @@ pub fn read<'a>(lines: &[Line<'a>], mut visit: impl FnMut(&[Word<'a>], usize, En
         let next = lines.get(position + 1).map_or("", |next| next.text);
         let in_list =
             || path[start..].iter().rfind(|(word, _)| matches!(*word, "[" | "]")).is_some_and(|last| last.0 == "[");
-        let is_only_tags = position + 1 < lines.len() && path[start..].iter().all(|(word, _)| TAGS.contains(word));
-        let is_continued = is_only_tags || next.starts_with(['{', '[', ']', ';']) && template_length(next).is_none();
-        if lexer.awaited.is_some() || path.len() > start && path.len() < 8192 && (is_continued || in_list()) {
+        let is_only_tags = || position + 1 < lines.len() && path[start..].iter().all(|(word, _)| TAGS.contains(word));
+        let is_continued =
+            || is_only_tags() || next.starts_with(['{', '[', ']', ';']) && template_length(next).is_none();
+        if lexer.awaited.is_some() || path.len() > start && path.len() < 8192 && (is_continued() || in_list()) {
             continue;
         }
         if path.len() > start {

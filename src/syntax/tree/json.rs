@@ -1,7 +1,9 @@
 //! JSON, read by `serde_json` into nodes that know their lines.
 
 use std::fmt;
+use std::iter::Peekable;
 
+use memchr::Memchr;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::{Form, MAX_DEPTH, Malformed, Node, TOO_DEEP, line_in_file};
@@ -11,7 +13,8 @@ const MAX_VALUES: usize = 2_000_000;
 
 /// Reads the value at the start of `text`, which is on line `first_line`, and gives its length in bytes too.
 pub fn parse(text: &str, first_line: u32) -> Result<(Node<'_>, usize), Malformed> {
-    let mut cursor = Cursor { text, offset: 0, line: first_line, values: 0 };
+    let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).peekable();
+    let mut cursor = Cursor { text, offset: 0, line: first_line, line_ends, values: 0 };
     let mut root = Node { line: first_line, ..Node::default() };
     let mut json = serde_json::Deserializer::from_str(text);
     match (Filler { cursor: &mut cursor, node: &mut root, depth: 0 }).deserialize(&mut json) {
@@ -39,18 +42,31 @@ struct Cursor<'a> {
     /// Just past the last string.
     offset: usize,
     line: u32,
+    line_ends: Peekable<Memchr<'a>>,
     /// How many keys and values have been read.
     values: usize,
 }
 
 impl Cursor<'_> {
+    fn move_to(&mut self, offset: usize) {
+        self.offset = offset;
+        while self.line_ends.next_if(|end| *end < offset).is_some() {
+            self.line += 1;
+        }
+    }
+
+    /// A string without escapes is a part of the text.
+    fn pass_plain_string(&mut self, string: &str) {
+        self.move_to(string.as_ptr().addr() - self.text.as_ptr().addr() + string.len() + 1);
+    }
+
     fn pass_string(&mut self) {
         let mut bytes = self.text.as_bytes().get(self.offset..).unwrap_or_default().iter();
-        self.line += bytes.by_ref().take_while(|byte| **byte != b'"').filter(|byte| **byte == b'\n').count() as u32;
+        bytes.find(|byte| **byte == b'"');
         while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
             bytes.next();
         }
-        self.offset = self.text.len() - bytes.len();
+        self.move_to(self.text.len() - bytes.len());
     }
 }
 
@@ -123,7 +139,7 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
     }
 
     fn visit_borrowed_str<E>(self, value: &'a str) -> Result<(), E> {
-        self.cursor.pass_string();
+        self.cursor.pass_plain_string(value);
         (self.node.value, self.node.value_line, self.node.form) = (Some(value.into()), self.cursor.line, Form::Quoted);
         Ok(())
     }
@@ -144,9 +160,11 @@ impl<'a> Visitor<'a> for Filler<'_, 'a> {
         let mut key = Node::default();
         while members.next_key_seed(self.filling(&mut key))?.is_some() {
             let key = key.value.take().unwrap_or_default();
-            let mut member = Node { key, line: self.cursor.line, ..Node::default() };
-            members.next_value_seed(self.filling(&mut member))?;
-            self.node.children.push(member);
+            let Self { cursor, node, depth } = &mut self;
+            node.children.push(Node { key, line: cursor.line, ..Node::default() });
+            if let Some(node) = node.children.last_mut() {
+                members.next_value_seed(Filler { cursor, node, depth: *depth + 1 })?;
+            }
         }
         Ok(())
     }

@@ -6,6 +6,7 @@
 pub mod braces;
 mod data;
 mod json;
+mod plain_yaml;
 mod settings;
 mod statement;
 mod ticket;
@@ -19,8 +20,8 @@ pub use self::settings::{Place, Setting, Settings};
 pub use self::statement::{End, Statement, Step, Verb};
 pub use self::ticket::{Cues, Data, Piece, Pieces, is_backout};
 pub use self::yaml::parse as parse_yaml;
-use crate::base::Text;
 use crate::base::error::Error;
+use crate::base::{Text, clip};
 
 const MAX_DEPTH: usize = 64;
 const TOO_DEEP: &str = "it is nested deeper than the limit of 64 levels";
@@ -127,17 +128,17 @@ impl<'a> Node<'a> {
 
     /// Calls `visit` for each leaf below it, with the keys that lead there and the leaf's value. Those are the words
     /// of the `set` command that would give the same setting.
-    pub fn visit_leaves(&self, visit: &mut impl FnMut(&[Word<'_>], Option<Word<'_>>)) {
+    pub fn visit_leaves<'n>(&'n self, visit: &mut dyn FnMut(&[Word<'n>], Option<Word<'n>>)) {
         self.descend(&mut Vec::new(), visit);
     }
 
-    fn descend<'n>(&'n self, keys: &mut Vec<Word<'n>>, visit: &mut impl FnMut(&[Word<'_>], Option<Word<'_>>)) {
+    fn descend<'n>(&'n self, keys: &mut Vec<Word<'n>>, visit: &mut dyn FnMut(&[Word<'n>], Option<Word<'n>>)) {
         if self.children.is_empty() {
             return visit(keys, self.value.as_deref().map(|value| (value, self.line)));
         }
         // In YAML, a mapping's own keys beat those that it merges in with `<<`.
-        let (merged, own): (Vec<_>, Vec<_>) = self.children.iter().partition(|child| child.key == "<<");
-        for child in merged.into_iter().chain(own) {
+        let merging = |is_merged: bool| self.children.iter().filter(move |child| (child.key == "<<") == is_merged);
+        for child in merging(true).chain(merging(false)) {
             let depth = keys.len();
             match &*child.key {
                 // A template's `{{ name }}` parses as a mapping whose key is a mapping.
@@ -167,6 +168,11 @@ impl Malformed {
         let Self { format, line, column, reason, .. } = self;
         Error::new(format!("{path}:{line}:{column}: the {format} cannot be read: {reason}"))
     }
+}
+
+/// A word as it is quoted, in at most this many columns.
+pub fn shortened(word: &str, columns: usize) -> Cow<'_, str> {
+    if word.len() > columns { clip(word, columns).into() } else { word.into() }
 }
 
 /// A parser counts lines from the start of the text that it was given, which is on `first_line`.

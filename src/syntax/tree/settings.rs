@@ -1,11 +1,12 @@
 //! The settings that a device's statements add up to, whichever form they were written in.
 
+mod children;
 mod reshape;
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::statement::{End, Statement, Step, Verb};
+use self::children::Children;
+use super::statement::{End, Statement, Verb};
 use crate::base::error::{Error, Result};
 use crate::base::{Fact, Origin, VlanSet};
 
@@ -30,7 +31,9 @@ pub struct Setting {
     /// The line that gave it its value, else the first that named it.
     at: Origin,
     state: State,
-    children: BTreeMap<&'static str, Setting>,
+    children: Children,
+    /// False if no line at or below it was ever refused or not understood.
+    may_have_faults: bool,
     /// Its place among its siblings, in the order in which they were written.
     rank: u32,
     last_child_rank: u32,
@@ -46,9 +49,9 @@ pub struct Settings {
 
 impl Settings {
     pub fn apply(&mut self, statement: &Statement) -> Result<()> {
-        let visits = statement.path.iter().fold(1, |all: usize, (step, _)| all.saturating_mul(step.keys().len()));
+        let visits = statement.path.iter().fold(1, |all: usize, step| all.saturating_mul(step.keys().len()));
         self.spend(visits, statement.at)?;
-        self.root.apply(&statement.path, statement);
+        self.root.apply(statement, 0);
         Ok(())
     }
 
@@ -63,7 +66,7 @@ impl Settings {
 
     /// How many entries a top-level section has had.
     pub fn count(&self, section: &str) -> usize {
-        self.root.children.get(section).map_or(0, |setting| setting.children.len())
+        self.root.children.get(section).map_or(0, |setting| setting.children.all().len())
     }
 
     /// For a complete config, `whole` is the line to cite for a setting that is left at its default.
@@ -73,19 +76,19 @@ impl Settings {
 }
 
 impl Setting {
-    fn apply(&mut self, path: &[(Step, Origin)], statement: &Statement) {
-        let Some(((step, at), rest)) = path.split_first() else { return self.finish(statement) };
+    fn apply(&mut self, statement: &Statement, depth: usize) {
+        self.may_have_faults |= matches!(statement.end, End::Unknown | End::Unread | End::TooMany | End::Refused(_));
+        let Some(step) = statement.path.get(depth) else { return self.finish(statement) };
         for key in step.keys() {
             if statement.verb == Verb::Set {
-                let child =
-                    self.children.entry(key).or_insert_with(|| Self { state: State::Removed, ..Self::default() });
+                let child = self.children.slot(key);
                 if matches!(child.state, State::Removed) {
                     self.last_child_rank += 1;
-                    *child = Self { at: *at, rank: self.last_child_rank, ..Self::default() };
+                    *child = Self { at: statement.line_of_step(depth), rank: self.last_child_rank, ..Self::default() };
                 }
-            }
-            if let Some(child) = self.children.get_mut(key) {
-                child.apply(rest, statement);
+                child.apply(statement, depth + 1);
+            } else if let Some(child) = self.children.get_mut(key) {
+                child.apply(statement, depth + 1);
             }
         }
     }
@@ -102,11 +105,11 @@ impl Setting {
                 State::Vlans(vlans.without(fewer))
             }
             (Verb::Unset, ..) => {
-                self.children.clear();
+                self.children = Children::default();
                 State::Removed
             }
         };
-        if self.children.is_empty() {
+        if self.children.all().is_empty() {
             self.at = statement.at;
         }
         self.state = state;
@@ -142,7 +145,12 @@ impl<'c> Place<'c> {
 
     /// Follows keys that are separated by spaces.
     pub fn get(self, path: &str) -> Self {
-        path.split(' ').fold(self, Self::child)
+        let (mut place, mut rest) = (self, path);
+        while place.exists() {
+            let Some(end) = rest.bytes().position(|byte| byte == b' ') else { return place.child(rest) };
+            (place, rest) = (place.child(&rest[..end]), &rest[end + 1..]);
+        }
+        place
     }
 
     pub fn child(self, key: &str) -> Self {
@@ -155,9 +163,13 @@ impl<'c> Place<'c> {
         if self.exists() { self.child(&number.to_string()) } else { self }
     }
 
+    fn children(self) -> impl Iterator<Item = (&'static str, Place<'c>)> {
+        let children = self.setting.map_or(Children::NONE, |setting| &setting.children);
+        children.in_key_order().map(move |(key, child)| (*key, self.enter(child)))
+    }
+
     pub fn entries(self) -> impl Iterator<Item = (&'static str, Place<'c>)> {
-        let children = self.setting.into_iter().flat_map(|setting| &setting.children);
-        children.map(move |(key, child)| (*key, self.enter(child))).filter(|(_, place)| place.exists())
+        self.children().filter(|(_, place)| place.exists())
     }
 
     /// Whether a line puts something here.

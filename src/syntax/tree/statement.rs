@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::base::{Origin, Text, VlanSet};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Verb {
+    #[default]
     Set,
     Unset,
 }
@@ -14,7 +15,7 @@ pub enum Verb {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
     One(&'static str),
-    Many(Arc<[&'static str]>),
+    Many(Arc<Vec<&'static str>>),
 }
 
 impl Step {
@@ -49,20 +50,34 @@ pub enum End {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statement {
     pub verb: Verb,
-    /// Each step with the line that names it.
-    pub path: Vec<(Step, Origin)>,
+    pub path: Vec<Step>,
+    /// The line that names each step. Empty where the statement's own line stands for all.
+    pub step_lines: Box<[Origin]>,
     pub end: End,
     pub at: Origin,
 }
 
 impl Statement {
+    pub fn new(verb: Verb, path: Vec<Step>, end: End, at: Origin) -> Self {
+        Self { verb, path, step_lines: Box::default(), end, at }
+    }
+
+    pub fn line_of_step(&self, position: usize) -> Origin {
+        self.step_lines.get(position).copied().unwrap_or(self.at)
+    }
+
+    /// Whether it only notes that a block, which the earlier one has named, holds something that is not read.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        self.end == End::Skipped && self.verb == earlier.verb && self.path == earlier.path
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &'static str> {
-        self.path.iter().filter_map(|(step, _)| step.keys().first().copied())
+        self.path.iter().filter_map(|step| step.keys().first().copied())
     }
 
     /// Equal for statements that do the same, wherever they are written.
     pub fn meaning(&self) -> String {
-        let steps: Vec<&[&str]> = self.path.iter().map(|(step, _)| step.keys()).collect();
+        let steps: Vec<&[&str]> = self.path.iter().map(Step::keys).collect();
         format!("{:?}", (self.verb, steps, &self.end))
     }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 
-use super::{Form, MAX_DEPTH, Malformed, Node, TOO_DEEP, Tag, line_in_file};
+use super::{Form, MAX_DEPTH, Malformed, Node, TOO_DEEP, Tag, line_in_file, plain_yaml};
 
 type Result<T> = std::result::Result<T, Malformed>;
 
@@ -19,6 +19,10 @@ struct Reader<'a> {
 
 /// One node for each document in `text`, which starts on `first_line`.
 pub fn parse(text: &str, first_line: u32) -> Result<Vec<Node<'_>>> {
+    plain_yaml::parse(text, first_line).map_or_else(|| parse_any(text, first_line), |root| Ok(vec![root]))
+}
+
+pub fn parse_any(text: &str, first_line: u32) -> Result<Vec<Node<'_>>> {
     let parser = Parser::new_from_str(text);
     let mut reader = Reader { parser, first_line, anchors: FxHashMap::default(), copied: 0 };
     let mut documents = Vec::new();
@@ -86,7 +90,7 @@ impl<'a> Reader<'a> {
                 anchor
             }
             Event::MappingStart(anchor, _) => {
-                node.form = Form::Map;
+                (node.form, node.children) = (Form::Map, Vec::with_capacity(1));
                 while let Some(key) = self.child(depth)? {
                     let value = self.child(depth)?.unwrap_or_default();
                     node.children.push(Node { key: key.value.unwrap_or_default(), line: key.line, ..value });

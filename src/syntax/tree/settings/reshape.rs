@@ -16,7 +16,7 @@ impl Settings {
 
     fn find(&mut self, keys: &[&str]) -> Option<&mut Setting> {
         keys.iter().try_fold(&mut self.root, |setting, key| {
-            setting.children.get_mut(*key).filter(|child| !matches!(child.state, State::Removed))
+            setting.children.get_mut(key).filter(|child| !matches!(child.state, State::Removed))
         })
     }
 
@@ -33,10 +33,10 @@ impl Settings {
         self.spend(copy.size(), at)?;
         let Some(parent) = self.find(parents) else { return Ok(false) };
         copy.at = at;
-        match parent.children.get_mut(*key).filter(|_| is_move) {
+        match parent.children.get_mut(key).filter(|_| is_move) {
             Some(old) => {
                 *old = Setting::removed(at);
-                parent.children.insert(name, copy);
+                *parent.children.slot(name) = copy;
             }
             None => parent.add(name, copy),
         }
@@ -50,10 +50,10 @@ impl Settings {
         let (Some(rank), true) = (rank, self.find(keys).is_some()) else { return Ok(false) };
         let Some(parent) = self.find(parents) else { return Ok(false) };
         parent.last_child_rank += 1;
-        for (key, child) in &mut parent.children {
-            child.rank = if keys.last() == Some(key) { rank } else { child.rank + u32::from(child.rank >= rank) };
+        for (key, child) in parent.children.all_mut() {
+            child.rank = if keys.last() == Some(&*key) { rank } else { child.rank + u32::from(child.rank >= rank) };
         }
-        let visits = parent.children.len();
+        let visits = parent.children.all().len();
         self.spend(visits, at).map(|()| true)
     }
 }
@@ -63,11 +63,16 @@ impl Setting {
     pub fn of_layers<'c>(layers: impl Iterator<Item = Place<'c>> + Clone) -> Self {
         let mut settings = layers.filter_map(|layer| layer.setting);
         let decisive = settings.clone().find(|own| !matches!(own.state, State::Present)).or(settings.next());
-        decisive.map_or_else(Self::default, |own| Self { at: own.at, state: own.state.clone(), ..Self::default() })
+        decisive.map_or_else(Self::default, |own| Self {
+            at: own.at,
+            state: own.state.clone(),
+            may_have_faults: own.may_have_faults,
+            ..Self::default()
+        })
     }
 
     pub fn unknown(at: Origin) -> Self {
-        Self { at, state: State::Unread, ..Self::default() }
+        Self { at, state: State::Unread, may_have_faults: true, ..Self::default() }
     }
 
     pub fn removed(at: Origin) -> Self {
@@ -77,15 +82,26 @@ impl Setting {
     /// Adds a child after the others.
     pub fn add(&mut self, key: &'static str, child: Self) {
         self.last_child_rank += 1;
-        self.children.insert(key, Self { rank: self.last_child_rank, ..child });
+        self.may_have_faults |= child.may_have_faults;
+        *self.children.slot(key) = Self { rank: self.last_child_rank, ..child };
     }
 
     fn size(&self) -> usize {
-        1 + self.children.values().map(Self::size).sum::<usize>()
+        1 + self.children.all().iter().map(|(_, child)| child.size()).sum::<usize>()
+    }
+
+    fn is_plain(&self, is_plain_key: fn(&'static str) -> bool) -> bool {
+        self.deactivated.is_none()
+            && self.children.all().iter().all(|(key, child)| is_plain_key(key) && child.is_plain(is_plain_key))
     }
 }
 
 impl<'c> Place<'c> {
+    /// A copy of this branch, if all of it is active and all its keys pass a test.
+    pub fn copy_if_plain(self, is_plain_key: fn(&'static str) -> bool) -> Option<Setting> {
+        self.setting.filter(|setting| setting.is_plain(is_plain_key)).cloned()
+    }
+
     /// Its entries in the order in which they were written.
     pub fn in_order(self) -> Vec<(&'static str, Place<'c>)> {
         let mut entries: Vec<_> = self.entries().collect();
@@ -99,8 +115,7 @@ impl<'c> Place<'c> {
 
     /// The entries that a line removed or deactivated, with that line.
     pub fn lost_entries(self) -> impl Iterator<Item = (&'static str, Origin)> {
-        let children = self.setting.into_iter().flat_map(|setting| &setting.children);
-        let lost = children.map(move |(key, child)| (*key, self.enter(child))).filter(|(_, place)| !place.exists());
+        let lost = self.children().filter(|(_, place)| !place.exists());
         lost.filter_map(|(key, place)| Some((key, place.absence.origin()?)))
     }
 
@@ -113,7 +128,8 @@ impl<'c> Place<'c> {
         if self.is_invalidated() {
             return self.absence.map(|()| self);
         }
-        let mut faults = self.entries().map(|(_, child)| child.sound()).filter(|child| child.value().is_none());
-        faults.next().unwrap_or_else(|| self.line().map(|at| (self.whole(), at)).into())
+        let first_fault = |_| self.entries().map(|(_, child)| child.sound()).find(|child| child.value().is_none());
+        let fault = self.setting.filter(|setting| setting.may_have_faults).and_then(first_fault);
+        fault.unwrap_or_else(|| self.line().map(|at| (self.whole(), at)).into())
     }
 }

@@ -1,0 +1,121 @@
+//! The children of a setting, by key. Most settings have one or two, and a few have thousands.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::Setting;
+
+/// Up to this many are searched one by one.
+const FEW: usize = 12;
+
+/// A copy shares them until either is changed.
+#[derive(Clone, Debug, Default)]
+pub struct Children(Option<Arc<List>>);
+
+#[derive(Clone, Debug)]
+struct List {
+    /// In the order of their keys, unless there is an index.
+    all: Vec<(&'static str, Setting)>,
+    index: Option<Box<Index>>,
+}
+
+#[derive(Clone, Debug)]
+struct Index {
+    positions: FxHashMap<&'static str, usize>,
+    in_key_order: OnceLock<Vec<usize>>,
+}
+
+impl List {
+    fn position(&self, key: &str) -> Option<usize> {
+        match &self.index {
+            Some(index) => index.positions.get(key).copied(),
+            None => self.all.iter().position(|(own, _)| *own == key),
+        }
+    }
+
+    /// Gives the position of the new child.
+    fn add(&mut self, key: &'static str) -> usize {
+        if self.all.len() == FEW {
+            let positions = self.all.iter().map(|(own, _)| *own).zip(0..).collect();
+            self.index = Some(Box::new(Index { positions, in_key_order: OnceLock::new() }));
+        }
+        let position = match &mut self.index {
+            Some(index) => {
+                index.positions.insert(key, self.all.len());
+                index.in_key_order.take();
+                self.all.len()
+            }
+            None => self.all.partition_point(|(own, _)| *own < key),
+        };
+        self.all.insert(position, (key, Setting::removed(Default::default())));
+        position
+    }
+}
+
+impl Index {
+    fn in_key_order(&self) -> &[usize] {
+        self.in_key_order.get_or_init(|| {
+            let mut keys: Vec<&str> = self.positions.keys().copied().collect();
+            keys.sort_unstable();
+            keys.iter().map(|key| self.positions[key]).collect()
+        })
+    }
+}
+
+impl Children {
+    pub const NONE: &Self = &Self(None);
+
+    /// In no fixed order.
+    pub fn all(&self) -> &[(&'static str, Setting)] {
+        self.0.as_ref().map_or(&[], |list| &list.all)
+    }
+
+    pub fn all_mut(&mut self) -> &mut [(&'static str, Setting)] {
+        self.0.as_mut().map_or(&mut [], |list| &mut Arc::make_mut(list).all)
+    }
+
+    pub fn in_key_order(&self) -> impl Iterator<Item = &(&'static str, Setting)> {
+        let (all, index) = (self.all(), self.0.as_ref().and_then(|list| list.index.as_deref()));
+        let order = index.map_or(&[][..], Index::in_key_order);
+        (0..all.len()).map(move |place| &all[order.get(place).copied().unwrap_or(place)])
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Setting> {
+        let list = self.0.as_deref()?;
+        Some(&list.all[list.position(key)?].1)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Setting> {
+        let list = Arc::make_mut(self.0.as_mut()?);
+        list.position(key).map(|position| &mut list.all[position].1)
+    }
+
+    /// A child that was not there is as one that was removed.
+    pub fn slot(&mut self, key: &'static str) -> &mut Setting {
+        let list = self.0.get_or_insert_with(|| Arc::new(List { all: Vec::with_capacity(1), index: None }));
+        let list = Arc::make_mut(list);
+        let position = list.position(key).unwrap_or_else(|| list.add(key));
+        &mut list.all[position].1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::text;
+
+    #[test]
+    fn any_number_of_children_come_in_the_order_of_their_keys() {
+        let (mut children, mut keys) = (Children::default(), Vec::new());
+        for number in 0..3 * FEW {
+            let (key, earlier) = (text!("swp{}", number * 7 % 37).as_str(), children.clone());
+            children.slot(key).rank = number as u32;
+            keys.push(key);
+            keys.sort_unstable();
+            assert_eq!(children.in_key_order().map(|(key, _)| *key).collect::<Vec<_>>(), keys);
+            assert_eq!(children.get(key).map(|child| child.rank), Some(number as u32));
+            assert!(earlier.get(key).is_none());
+        }
+    }
+}
