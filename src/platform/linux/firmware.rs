@@ -45,12 +45,12 @@ impl Firmware {
     }
 
     pub fn extras(&self) -> Vec<(Text, u64, Origin)> {
-        self.rows
-            .iter()
-            .filter_map(|(_, row, at)| {
-                Some((["mlxconfig.", &row.name].concat().into(), row.current.or(row.next)?, *at))
-            })
-            .collect()
+        let mut extras = Vec::with_capacity(self.rows.len());
+        for (_, row, at) in &self.rows {
+            let named = |value| (["mlxconfig.", &row.name].concat().into(), value, *at);
+            extras.extend(row.current.or(row.next).map(named));
+        }
+        extras
     }
 
     /// Whether the firmware negotiates DCBX, which also needs its LLDP agent in both directions.

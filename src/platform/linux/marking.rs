@@ -9,6 +9,7 @@ use super::vendor::Vendor;
 use super::{lints, record};
 use crate::model::*;
 use crate::platform::Fragment;
+use crate::platform::fragment::without_spare_room;
 
 pub const SYSFS_SETTING: &str = "traffic_class";
 pub const CMA_SETTING: &str = "cma_roce_tos";
@@ -92,7 +93,8 @@ fn overrides(job: &Job, fallback: &Job) -> bool {
 impl Senders<'_> {
     /// Gives a NIC all that its senders decide.
     pub fn mark(&self, nic: &mut Nic, device: &mut Device) {
-        (nic.markings, nic.unmatched_markings) = self.by_flow(device);
+        let (markings, unmatched) = self.by_flow(device);
+        (nic.markings, nic.unmatched_markings) = (without_spare_room(&markings), unmatched);
         nic.flow_scopes = self.state.flow_classes.iter().map(|(_, scope, _)| *scope).collect();
         nic.marked_on_host = self.cm_tos().is_some() || self.forced().is_some();
         nic.has_stray_marking = self.jobs.iter().any(|job| job.service_level.is_some());

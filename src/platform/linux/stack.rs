@@ -128,7 +128,9 @@ impl<'n> Stack<'n> {
     }
 
     pub fn addresses(&self) -> Vec<(Address, Origin)> {
-        self.each_address().collect()
+        let mut all = Vec::with_capacity(self.each_address().count());
+        all.extend(self.each_address());
+        all
     }
 
     /// The VLAN that has all of the NIC's RoCE.

@@ -16,7 +16,7 @@ const PARAMETERS: [&str; 4] = ["ROCE_CONTROL", "ROCE_CC_ALGORITHM", ECN_MASK, "L
 /// For each priority its class, and for each class its algorithm and share.
 pub type Classes = [(u8, Algorithm, u8); 8];
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Before {
     /// Of the NIC, or of its bond.
     pub mtu: Option<Mtu>,

@@ -160,7 +160,11 @@ impl Builder<'_> {
             nic.vlans = stack.vlans(self.lists_every_netdev);
             nic.rdma_mtu = stack.rdma_mtu();
             nic.layers = stack.layer_mtus();
-            nic.own_record = Some(Arc::new(Before::new(state, firmware, stack.base_mtu(), &senders.jobs)));
+            let before = Before::new(state, firmware, stack.base_mtu(), &senders.jobs);
+            // Most of a host's NICs are set up alike.
+            let alike = device.ports.last().filter(|last| Before::of(last) == Some(&before));
+            nic.own_record =
+                alike.and_then(|last| last.nic.as_ref()?.own_record.clone()).or_else(|| Some(Arc::new(before)));
             senders.mark(nic, device);
         }
         (port, senders)

@@ -11,6 +11,7 @@ mod source;
 use std::sync::Arc;
 
 pub use self::kubernetes::jobs as manifest_jobs;
+pub(super) use self::manifest::holds;
 pub use self::profile::{Action, Binding, Definition, Profile, Selector};
 pub use self::source::{ShellFile, SourceLine};
 use crate::base::error::Result;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Action, Definition, Profile, Selector};
+use super::{Action, Definition, Profile, Selector, holds};
 use crate::model::{Origin, Text};
 use crate::platform::file_name::FileName;
 use crate::platform::linux::machine::Host;
@@ -73,7 +73,9 @@ impl ShellFile {
     fn may_set_nics(&self) -> bool {
         let is_link = |line: &str| ["mtu", " down", "addr", "vlan"].iter().any(|word| line.contains(word));
         let is_tool = |line: &str| ["ip ", "ifconfig "].iter().any(|word| line.contains(word));
-        mentions_roce(&self.text) || self.text.lines().any(|line| is_tool(line) && is_link(line))
+        mentions_roce(&self.text)
+            || (holds(&self.text, "ip ") || holds(&self.text, "ifconfig "))
+                && self.text.lines().any(|line| is_tool(line) && is_link(line))
     }
 }
 
@@ -97,7 +99,7 @@ pub fn profiles(files: &[&Arc<ShellFile>], others: &[Arc<Profile>]) -> Vec<Profi
         files.par_iter().filter(is_candidate).copied().partition(|file| file.may_set_nics());
     let names: FxHashSet<&str> = direct.iter().map(|file| file.rank().0).collect();
     let names_one = |file: &&Arc<ShellFile>| {
-        file.text.split([' ', '/', '"', '\'', '\n', '\r', ';']).any(|word| names.contains(word))
+        !names.is_empty() && file.text.split([' ', '/', '"', '\'', '\n', '\r', ';']).any(|word| names.contains(word))
     };
     let mut candidates: Vec<_> = direct.iter().copied().chain(rest.into_iter().filter(names_one)).collect();
     candidates.sort_by_key(|file| file.path);

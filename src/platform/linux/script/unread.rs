@@ -4,6 +4,7 @@ use super::Side;
 use crate::base::rule::{Rule, Severity};
 use crate::model::{Device, Diagnostic, Handling, Scope, Text, Topic, text};
 use crate::platform::linux::cache;
+use crate::platform::linux::intent::holds;
 use crate::platform::linux::observation::{Evidence, Item};
 use crate::platform::linux::ticket::TABLE;
 use crate::platform::linux::tools::Meaning;
@@ -52,9 +53,9 @@ const RUNNERS: [&str; 14] = [
 /// The word by which a text may set RoCE.
 pub fn keyword(text: &str) -> Option<&'static str> {
     let program =
-        PROGRAMS.into_iter().find(|program| text.contains(program) && super::origin::occurrences(text, program) > 0);
+        PROGRAMS.into_iter().find(|program| holds(text, program) && super::origin::occurrences(text, program) > 0);
     // `--trust-remote-code` is another program's option.
-    let has = |setting: &&str| text.contains(setting) && text.split(setting).skip(1).any(|rest| !rest.starts_with('-'));
+    let has = |setting: &&str| holds(text, setting) && text.split(setting).skip(1).any(|rest| !rest.starts_with('-'));
     program.or_else(|| SETTINGS.into_iter().find(has))
 }
 

@@ -99,7 +99,7 @@ fn add(mut root: Node<'_>, source: (u32, &str), file: &mut File) {
 /// The job settings of a file of manifests, which describes no host whatever its scripts say. `None` for other files.
 pub fn jobs(document: &Document<'_>) -> Option<Vec<Capture>> {
     let text = document.text;
-    if !could_be_yaml(document.path, text) || !text.lines().any(|line| line.starts_with("apiVersion:")) {
+    if !could_be_yaml(document.path, text) || !text.starts_with("apiVersion:") && !holds(text, "\napiVersion:") {
         return None;
     }
     let open = |(_, part): (u32, &str)| match own_kind(part) {
