@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::num::NonZeroU64;
 
 use ipnet::IpNet;
 
 use super::IpFamily;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Mac(u64);
+pub struct Mac(NonZeroU64);
 
 impl Mac {
     /// Reads `02:00:00:00:01:10`, `02-00-00-00-01-10` or `0200.0000.0110`.
@@ -20,7 +21,7 @@ impl Mac {
         let (value, count) = digits.try_fold((0_u64, 0), |(value, count), digit| {
             Some((value << 4 | u64::from(digit.to_digit(16)?), count + 1))
         })?;
-        (count == 12 && value != 0).then_some(Self(value))
+        NonZeroU64::new(value).filter(|_| count == 12).map(Self)
     }
 }
 

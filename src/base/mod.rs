@@ -5,6 +5,7 @@ pub mod error;
 mod fact;
 mod group;
 mod host_range;
+mod interner;
 mod name;
 pub mod rule;
 mod text;

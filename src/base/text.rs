@@ -1,30 +1,25 @@
 //! Interned text that is safe to print.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Deref;
 
 use serde::{Serialize, Serializer};
-use ustr::Ustr;
+
+use super::interner::Id;
 
 /// A name or a line from the input. It never holds control or bidirectional characters, and
-/// equal texts share one allocation, so it is copied and compared as a pointer.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(
-    /// `None` for the empty text, which every default value holds and so must cost no lookup.
-    Option<Ustr>,
-);
+/// equal texts share one allocation, so it is copied and compared as a number.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Text(Id);
 
 impl Text {
     pub fn new(text: &str) -> Self {
-        Self(match text {
-            "" => None,
-            _ if is_plain_ascii(text) => Some(Ustr::from(text)),
-            _ => Some(Ustr::from(&printable(text))),
-        })
+        Self(Id::of(text, is_plain_ascii).or_else(|| Id::of(&printable(text), |_| true)).unwrap_or_default())
     }
 
     pub fn as_str(self) -> &'static str {
-        self.0.map_or("", |text| text.as_str())
+        self.0.as_str()
     }
 
     pub fn lowercase(self) -> Self {
@@ -88,6 +83,18 @@ pub fn guess<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> (Opti
     const MOST: usize = 64;
     let first: Vec<&str> = candidates.take(MOST + 1).collect();
     (closest(word, first.iter().copied()), only_closest(word, first.iter().copied()).filter(|_| first.len() <= MOST))
+}
+
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self == other { Ordering::Equal } else { self.as_str().cmp(other.as_str()) }
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Deref for Text {

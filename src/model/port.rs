@@ -68,7 +68,7 @@ pub struct Headroom {
 
 /// What a hop reads comes first, and `repr(C)` keeps it there, so that it shares a few cache lines.
 #[derive(Clone, Debug, Default)]
-#[repr(C, align(64))]
+#[repr(C)]
 pub struct Port {
     pub nic: Option<Box<Nic>>,
     pub headroom: Option<Box<Headroom>>,
