@@ -46,7 +46,7 @@ fn has_weakened(before: &Port, after: &Port) -> bool {
 }
 
 fn paused(port: &Port) -> PrioritySet {
-    port.paused_priorities().get().unwrap_or_default()
+    port.paused().unwrap_or_default()
 }
 
 /// PFC is on, or a switch has a class that waits for it to be negotiated.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::context::{fault, is_on_path, packet_size};
+use super::context::{HopView, fault, is_on_path};
 use super::gaps::small_gateways;
 use super::{Verdict, Violation};
 use crate::base::rule::Effect;
@@ -33,17 +33,29 @@ pub struct Agreement {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Sizes {
+pub(super) struct Sizes {
     /// The largest packet and the smallest limit.
-    extremes: Option<(Mtu, Mtu)>,
+    pub extremes: Option<(Mtu, Mtu)>,
     /// Some limit is too small, which may be a gateway's or a host's.
     has_misfit: bool,
 }
 
 impl Sizes {
-    fn widen(&mut self, sizes: Option<(Mtu, Mtu)>) {
-        let all = self.extremes.into_iter().chain(sizes);
-        self.extremes = all.reduce(|(largest, smallest), (size, limit)| (largest.max(size), smallest.min(limit)));
+    pub fn widen(&mut self, sizes: Option<(Mtu, Mtu)>) {
+        if let Some((size, limit)) = sizes {
+            let (largest, smallest) = self.extremes.unwrap_or((size, limit));
+            self.extremes = Some((largest.max(size), smallest.min(limit)));
+        }
+    }
+
+    pub fn add_hop(&mut self, hop: &HopView<'_>) {
+        let size = hop.size.filter(|_| is_on_path(hop));
+        let limit = |port: &Port| port.nic.as_ref().map_or(port.interface.mtu.get(), |nic| nic.adapter_mtu.get());
+        self.widen(size.zip(hop.sending.as_deref().and_then(limit)));
+        if let Some(receiver) = hop.receiving.as_deref() {
+            self.widen(size.zip(limit(receiver)));
+            self.widen(size.zip(class_mtu(receiver, hop)).filter(|_| receiver.nic.is_none()));
+        }
     }
 }
 
@@ -54,32 +66,35 @@ pub(super) struct Passes {
     left_out: PortMap<bool>,
     /// The fabrics in which two ends pause different priorities.
     mismatched: FxHashSet<FabricId>,
-    sizes: Sizes,
+    has_small_gateway: bool,
 }
 
 impl Passes {
     pub fn new(network: &Network, flow: &Flow) -> Self {
         let (mut passed, mut left_out) = (PortMap::<Option<_>>::new(&network.site), PortMap::new(&network.site));
-        let (mut mismatched, mut sizes) = (FxHashSet::default(), Sizes::default());
+        let mut mismatched = FxHashSet::default();
         for hop in flow.hops.iter().filter(|hop| is_on_path(hop)) {
-            let (agreed, size) = (hop.crossing.packet.zip(protection(hop)), packet_size(network, hop));
-            for (id, doubts) in [hop.from, hop.to].into_iter().zip(hop.crossing.doubts) {
-                let Some(id) = id else { continue };
-                let (port, receives) = (network.port_through(id, hop.interface), hop.to == Some(id));
-                let is_assumed = port.nic.is_some() && !receives && hop.stream.marking_assumed;
-                let is_unproven = hop.crossing.outcome == Outcome::Unproven && is_in_doubt(port, doubts.topics());
-                left_out[id] |= fault(hop).is_some() || is_assumed || is_unproven;
-                passed[id] = passed[id].or(agreed);
+            let agreed = hop.crossing.packet.zip(protection(hop));
+            let mut visit = |id: Option<PortId>, end: usize| {
+                let Some(id) = id else { return };
+                let port = || network.port_through(id, hop.interface);
+                let is_assumed = hop.stream.marking_assumed && hop.to != Some(id) && port().nic.is_some();
+                let is_unproven =
+                    hop.crossing.outcome == Outcome::Unproven && is_in_doubt(port(), hop.crossing.doubts[end].topics());
+                if fault(hop).is_some() || is_assumed || is_unproven {
+                    left_out[id] = true;
+                }
+                let first = &mut passed[id];
+                *first = first.or(agreed);
                 if fault(hop) == Some(Fault::PriorityMismatch) {
                     mismatched.extend(flow.roles[id].fabric);
                 }
-                let class_mtu = receives.then(|| class_mtu(port, hop)).flatten();
-                let limit = port.interface.mtu.get().into_iter().chain(class_mtu).min();
-                sizes.widen(size.zip(port.nic.as_ref().map_or(limit, |nic| nic.adapter_mtu.get())));
-            }
+            };
+            visit(hop.from, 0);
+            visit(hop.to, 1);
         }
-        sizes.has_misfit = flow.fabrics.iter().any(|fabric| !small_gateways(network, flow, fabric).is_empty());
-        Self { passed, left_out, mismatched, sizes }
+        let has_small_gateway = flow.fabrics.iter().any(|fabric| !small_gateways(network, flow, fabric).is_empty());
+        Self { passed, left_out, mismatched, has_small_gateway }
     }
 }
 
@@ -106,9 +121,9 @@ fn class_mtu(receiver: &Port, hop: &Hop) -> Option<Mtu> {
 }
 
 impl Agreement {
-    pub(super) fn new(network: &Network, flow: &Flow, passes: Passes, violations: &[Violation]) -> Self {
-        let Passes { passed, mut left_out, mismatched, sizes } = passes;
-        let mut agreement = Self { sizes, ..Self::default() };
+    pub(super) fn new(network: &Network, flow: &Flow, passes: Passes, sizes: Sizes, violations: &[Violation]) -> Self {
+        let Passes { passed, mut left_out, mismatched, has_small_gateway } = passes;
+        let mut agreement = Self { sizes: Sizes { has_misfit: has_small_gateway, ..sizes }, ..Self::default() };
         for violation in violations.iter().filter(|violation| violation.ceiling() != Verdict::NoRoce) {
             match (violation.diagnostic.rule.manual().effect, violation.port) {
                 (Effect::TooLarge, _) => agreement.sizes.has_misfit = true,
@@ -122,10 +137,14 @@ impl Agreement {
                 && flow.roles[id].fabric.is_none_or(|own| !mismatched.contains(&own))
         };
         let mut tallies: FxHashMap<(Packet, Protection), Tally> = FxHashMap::default();
-        for (id, found) in network.site.ports().filter_map(|(id, _)| Some((id, passed[id].filter(|_| is_counted(id))?)))
-        {
-            let tally = tallies.entry(found).or_default();
-            *(if network.is_switch(id) { &mut tally.switch_ports } else { &mut tally.nics }) += 1;
+        for device in network.site.device_ids() {
+            let ids = network.site.ports_of(device).map(|(id, _)| id);
+            let found: Vec<_> = ids.filter_map(|id| passed[id].filter(|_| is_counted(id))).collect();
+            for alike in found.chunk_by(PartialEq::eq) {
+                let tally = tallies.entry(alike[0]).or_default();
+                *(if network.device(device).is_switch() { &mut tally.switch_ports } else { &mut tally.nics }) +=
+                    alike.len();
+            }
         }
         for ((packet, protection), tally) in tallies {
             agreement.count((packet.to_string(), protection), tally);

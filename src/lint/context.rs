@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::config::Intent;
 use crate::model::{ClassId, Mtu, Port, PrioritySet, RdmaMtu};
 use crate::network::flow::{
-    Emission, FabricId, Fault, Flow, FlowControl, Hop, MarkingStep, Outcome, Packet, Reach, Role, Sender,
+    Emission, FabricId, Fault, Flow, FlowControl, Hop, MarkingStep, Outcome, Packet, Reach, Role, Sender, Stream,
 };
 use crate::network::{DeviceId, InterfaceId, Network, PortId};
 
@@ -88,7 +88,7 @@ impl<'a> Context<'a> {
     pub fn hop(&self, hop: &'a Hop) -> HopView<'a> {
         let port = |id| self.port_through(id, hop.interface);
         let (sending, receiving) = (hop.from.map(port), hop.to.map(port));
-        let size = largest_packet(hop, sending.as_deref(), receiving.as_deref(), self.intent);
+        let size = largest_packet(&hop.stream, sending.as_deref(), receiving.as_deref(), self.intent);
         HopView { hop, sending, receiving, size }
     }
 
@@ -226,11 +226,11 @@ pub fn classifies_nothing(port: &Port) -> bool {
 /// The largest RoCE packet on a hop.
 pub fn packet_size(network: &Network, hop: &Hop) -> Option<Mtu> {
     let [from, to] = hop.ports(network);
-    largest_packet(hop, from, to, &network.site.config.intent)
+    largest_packet(&hop.stream, from, to, &network.site.config.intent)
 }
 
 /// Two NICs settle on the smaller of their RDMA MTUs.
-pub fn largest_packet(hop: &Hop, from: Option<&Port>, to: Option<&Port>, intent: &Intent) -> Option<Mtu> {
+pub fn largest_packet(stream: &Stream, from: Option<&Port>, to: Option<&Port>, intent: &Intent) -> Option<Mtu> {
     let intended = intent.rdma_mtu.get();
     let far_limit = match to {
         Some(to) => to
@@ -239,8 +239,8 @@ pub fn largest_packet(hop: &Hop, from: Option<&Port>, to: Option<&Port>, intent:
             .and_then(|nic| nic.rdma_mtu.get().or(intended).or(from?.interface.mtu.get().map(RdmaMtu::fitting))),
         None => intended.or(from?.interface.mtu.get().map(RdmaMtu::fitting)),
     };
-    let size = hop.stream.size?.min(far_limit.unwrap_or(RdmaMtu::LARGEST)).packet(hop.stream.family);
-    let in_tunnel = hop.stream.tunnelled
-        && [from, to].iter().all(|end| end.is_some_and(|port| port.nic.is_none() && port.is_routed()));
+    let size = stream.size?.min(far_limit.unwrap_or(RdmaMtu::LARGEST)).packet(stream.family);
+    let in_tunnel =
+        stream.tunnelled && [from, to].iter().all(|end| end.is_some_and(|port| port.nic.is_none() && port.is_routed()));
     Some(if in_tunnel { size.in_vxlan() } else { size })
 }

@@ -1,19 +1,25 @@
 //! Shows every rule each source, port, device, hop and fabric of a site.
 
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::agreement::Sizes;
 use super::blame::Blame;
 use super::context::{Context, HopView, PortView, Source};
 use super::gaps::{self, Gap, Unshown};
 use super::rules::{AllRules, roce_filtered};
 use super::violation::{Violation, Violations};
 use super::{follow_on, platforms, silence};
-use crate::base::rule::Explanation;
+use crate::base::rule::{Explanation, Rule, Severity};
+use crate::model::{Origin, Text};
 use crate::network::flow::{Fabric, Flow, Hop, Outcome, Reach};
-use crate::network::{DeviceId, Network, PortId};
+use crate::network::{DeviceId, InterfaceId, Network, PortId};
 
 /// Fewer sources or hops than this are not worth another thread.
 const BATCH: usize = 256;
+
+/// One fault at one port is shown by every stream that crosses it. It cites the senders of this many.
+const MOST_WITNESSES: usize = 16;
 
 /// A rule's code. It implements the hooks that it needs, which run in this order and on any thread.
 pub trait Check {
@@ -38,7 +44,7 @@ pub trait Check {
 }
 
 /// The order of the results follows the network's, whatever the threads do.
-pub fn run(network: &Network, flow: &Flow) -> (Vec<Violation>, Vec<Gap>) {
+pub fn run(network: &Network, flow: &Flow) -> (Vec<Violation>, Vec<Gap>, Sizes) {
     let context = &Context::new(network, flow);
     let sources = flow.emissions.par_iter().with_min_len(BATCH);
     let mut found = pass(sources, |emission, found| AllRules::source(context, &context.source(emission), found));
@@ -49,9 +55,9 @@ pub fn run(network: &Network, flow: &Flow) -> (Vec<Violation>, Vec<Gap>) {
         }
     }));
 
-    let hops = hop_pass(context);
+    let hops = hop_pass(context, &silence::unplanned_markings(&found));
     found.extend(follow_on::first_causes(context, &found, hops.blames));
-    found.extend(hops.violations);
+    found.extend(hops.violations.list);
     found.extend(pass(flow.fabrics.par_iter(), |fabric, found| AllRules::fabric(context, fabric, found)));
     silence::drop_explained(
         context,
@@ -71,7 +77,7 @@ pub fn run(network: &Network, flow: &Flow) -> (Vec<Violation>, Vec<Gap>) {
     silence::drop_explained(context, &mut found, &[Explanation::DormantProfile]);
     found.extend(platforms::violations(context));
     silence::drop_explained_lines(&mut found);
-    (found, gaps)
+    (found, gaps, hops.sizes)
 }
 
 fn pass<T>(items: impl ParallelIterator<Item = T>, visit: impl Fn(T, &mut Violations) + Sync) -> Vec<Violation> {
@@ -82,33 +88,68 @@ fn pass<T>(items: impl ParallelIterator<Item = T>, visit: impl Fn(T, &mut Violat
     batches.collect::<Vec<_>>().into_iter().flatten().collect()
 }
 
+/// A fault and its place, and whether an unplanned marking explains it.
+type Fault = (Rule, Severity, Text, [Option<PortId>; 2], Option<DeviceId>, InterfaceId, Option<Origin>, bool);
+
+/// What hops show, with a limited number of violations for each fault.
+#[derive(Default)]
+struct Witnessed {
+    list: Vec<Violation>,
+    counts: FxHashMap<Fault, usize>,
+}
+
+impl Witnessed {
+    fn add(&mut self, context: &Context<'_>, violation: Violation, unplanned: &FxHashSet<Origin>) {
+        let Violation { ref diagnostic, severity, device, port, peer, interface, .. } = violation;
+        let culprit = diagnostic.locations.first().map(|location| location.origin);
+        let is_explained = silence::has_marking_of(context, &violation, unplanned);
+        let fault =
+            (diagnostic.rule, severity, diagnostic.cause, [port, peer], device, interface, culprit, is_explained);
+        let count = self.counts.entry(fault).or_default();
+        *count += 1;
+        self.list.extend((*count <= MOST_WITNESSES).then_some(violation));
+    }
+}
+
 #[derive(Default)]
 struct HopResults<'a> {
     blames: Vec<(&'a Hop, Blame)>,
-    violations: Violations,
+    violations: Witnessed,
     unshown: Vec<(PortId, Unshown)>,
+    sizes: Sizes,
 }
 
 /// Fetching a hop's two ports from memory costs more than checking them, so each hop is visited once for all rules.
-fn hop_pass<'a>(context: &Context<'a>) -> HopResults<'a> {
-    let visit = |mut results: HopResults<'a>, hop: &'a Hop| {
-        let view = context.hop(hop);
-        if hop.crossing.outcome != Outcome::Lossless || hop.reach == Reach::Plain {
-            let mut blames = Vec::new();
-            AllRules::failed_hop(context, &view, &mut blames);
-            results.blames.extend(blames.into_iter().map(|blame| (hop, blame)));
+fn hop_pass<'a>(context: &Context<'a>, unplanned: &FxHashSet<Origin>) -> HopResults<'a> {
+    let visit = |hops: &'a [Hop]| {
+        let (mut results, mut blames, mut found) = (HopResults::default(), Vec::new(), Violations::default());
+        for hop in hops {
+            let view = context.hop(hop);
+            if hop.crossing.outcome != Outcome::Lossless || hop.reach == Reach::Plain {
+                AllRules::failed_hop(context, &view, &mut blames);
+                results.blames.extend(blames.drain(..).map(|blame| (hop, blame)));
+            }
+            (found.sender, found.interface) = (Some(hop.sender), hop.interface);
+            AllRules::hop(context, &view, &mut found);
+            for violation in found.take() {
+                results.violations.add(context, violation, unplanned);
+            }
+            gaps::on_hop(context, &view, &mut results.unshown);
+            results.sizes.add_hop(&view);
         }
-        (results.violations.sender, results.violations.interface) = (Some(hop.sender), hop.interface);
-        AllRules::hop(context, &view, &mut results.violations);
-        gaps::on_hop(context, &view, &mut results.unshown);
         results
     };
-    let batches: Vec<_> = context.flow.hops.par_iter().with_min_len(BATCH).fold(HopResults::default, visit).collect();
+    let hops = &context.flow.hops;
+    let batches: Vec<_> =
+        hops.par_chunks(BATCH.max(hops.len() / (4 * rayon::current_num_threads()))).map(visit).collect();
     let mut all = HopResults::default();
     for batch in batches {
         all.blames.extend(batch.blames);
-        all.violations.append(batch.violations);
+        for violation in batch.violations.list {
+            all.violations.add(context, violation, unplanned);
+        }
         all.unshown.extend(batch.unshown);
+        all.sizes.widen(batch.sizes.extremes);
     }
     all
 }

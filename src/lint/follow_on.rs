@@ -68,15 +68,14 @@ fn hops_of_alike_hosts(Context { network, flow, .. }: &Context<'_>, blames: &[(&
             && ![hop.from, hop.to].contains(&Some(source))
             && let Some(origin) = origin(hop.sender)
         {
-            failures.entry(origin).or_insert(**hop);
+            failures.entry(origin).or_insert(*hop);
         }
     }
     if failures.is_empty() {
         return Vec::new();
     }
     let sent = flow.emissions.iter().filter(|emission| !emission.stream.is_lost());
-    sent.filter_map(|emission| Some(Hop { sender: emission.sender, ..*failures.get(&origin(emission.sender)?)? }))
-        .collect()
+    sent.filter_map(|emission| Some(failures.get(&origin(emission.sender)?)?.sent_by(emission.sender))).collect()
 }
 
 impl Sifter<'_> {

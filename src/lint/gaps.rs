@@ -38,9 +38,11 @@ pub fn on_hop(context: &Context<'_>, hop: &HopView<'_>, unshown: &mut Vec<(PortI
     if !is_on_path(hop) {
         return;
     }
-    for (port, doubts) in [&hop.sending, &hop.receiving].into_iter().zip(hop.crossing.doubts) {
+    for (port, doubts) in [(&hop.sending, hop.crossing.doubts[0]), (&hop.receiving, hop.crossing.doubts[1])] {
         let Some(port) = port else { continue };
-        unshown.extend(doubts.topics().map(|topic| (port.id, Unshown::Setting(topic))));
+        if !doubts.is_empty() {
+            unshown.extend(doubts.topics().map(|topic| (port.id, Unshown::Setting(topic))));
+        }
         if port.is_switch && port.interface.mtu.is_unknown() {
             unshown.push((port.id, Unshown::Setting(Topic::Mtu)));
         }
@@ -55,7 +57,7 @@ pub fn on_hop(context: &Context<'_>, hop: &HopView<'_>, unshown: &mut Vec<(PortI
 }
 
 pub fn find(&Context { network, flow, .. }: &Context<'_>, on_hops: &[(PortId, Unshown)]) -> Vec<Gap> {
-    let mut finder = Finder { network, flow, gaps: Vec::new(), seen: FxHashSet::default() };
+    let mut finder = Finder { network, flow, gaps: Vec::new(), texts: Vec::new(), seen: FxHashSet::default() };
     for device in network.site.device_ids() {
         finder.assumptions(device);
     }
@@ -79,6 +81,8 @@ struct Finder<'a> {
     network: &'a Network,
     flow: &'a Flow,
     gaps: Vec<Gap>,
+    /// The latest messages, which most gaps repeat.
+    texts: Vec<Text>,
     seen: FxHashSet<(PortId, Topic)>,
 }
 
@@ -86,14 +90,22 @@ impl Finder<'_> {
     /// One gap for each port and topic is enough. Without `advice`, the platform's command for the topic settles it.
     fn add(&mut self, id: PortId, topic: Topic, message: &str, advice: Option<&str>) {
         if self.seen.insert((id, topic)) {
-            let collect = advice.map_or(Collect::Command(Some(id), topic), |advice| Collect::Advice(advice.into()));
+            let collect = advice.map_or(Collect::Command(Some(id), topic), |advice| Collect::Advice(self.text(advice)));
             self.push(id, topic, message, collect);
         }
     }
 
     fn push(&mut self, id: PortId, topic: Topic, message: &str, collect: Collect) {
-        let fabric = self.flow.roles[id].fabric;
-        self.gaps.push(Gap { fabric, device: id.device, port: Some(id), topic, message: message.into(), collect });
+        let (fabric, message) = (self.flow.roles[id].fabric, self.text(message));
+        self.gaps.push(Gap { fabric, device: id.device, port: Some(id), topic, message, collect });
+    }
+
+    fn text(&mut self, text: &str) -> Text {
+        self.texts.iter().rev().take(4).find(|own| own.as_str() == text).copied().unwrap_or_else(|| {
+            let new = Text::new(text);
+            self.texts.push(new);
+            new
+        })
     }
 
     fn unshown(&mut self, id: PortId, unshown: Unshown) {
@@ -173,9 +185,15 @@ impl Finder<'_> {
     fn idle_fabrics(&mut self) {
         let flow = self.flow;
         let senders = flow.emissions.iter().map(|emission| flow.sender(emission.sender).port);
-        let busy: FxHashSet<FabricId> = senders.filter_map(|id| flow.roles[id].fabric).collect();
+        let mut is_busy = vec![false; flow.fabrics.len()];
+        for fabric in senders.filter_map(|id| flow.roles[id].fabric) {
+            is_busy[fabric.index()] = true;
+        }
+        if !is_busy.contains(&false) {
+            return;
+        }
         for (id, _) in self.network.site.ports().filter(|(id, _)| flow.roles[*id].roce) {
-            if flow.roles[id].fabric.is_some_and(|fabric| !busy.contains(&fabric)) {
+            if flow.roles[id].fabric.is_some_and(|fabric| !is_busy[fabric.index()]) {
                 let message = "only links between switches are set up for RoCE, so no traffic could be followed";
                 self.add(id, Topic::Link, message, Some("add the switches that the RoCE hosts are on"));
             }
@@ -212,8 +230,12 @@ impl Finder<'_> {
     }
 
     fn links(&mut self) {
-        for (id, _) in self.network.site.ports().filter(|(id, _)| self.flow.roles[*id].roce) {
-            self.far_end(id);
+        let (network, roles) = (self.network, &self.flow.roles);
+        for device in network.site.device_ids() {
+            let is_open = |id: PortId| network.peer(id).is_none_or(|peer| !roles[peer].roce);
+            for (id, _) in network.site.ports_of(device).filter(|(id, _)| roles[*id].roce && is_open(*id)) {
+                self.far_end(id);
+            }
         }
         let peers = self.flow.fabrics.iter().flat_map(|fabric| &fabric.unlinked_peers);
         for &device in self.flow.cut_off.iter().chain(peers) {

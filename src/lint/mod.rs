@@ -56,10 +56,10 @@ impl Analysis {
     }
 
     pub fn of_flow(network: Network, flow: Flow) -> Self {
-        let ((mut violations, gaps), passes) =
+        let ((mut violations, gaps, sizes), passes) =
             rayon::join(|| engine::run(&network, &flow), || agreement::Passes::new(&network, &flow));
         rivals::add_violations(&network, &mut violations);
-        let agreement = Agreement::new(&network, &flow, passes, &violations);
+        let agreement = Agreement::new(&network, &flow, passes, sizes, &violations);
         Self { network, flow, violations, gaps, agreement }
     }
 

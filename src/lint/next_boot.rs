@@ -7,7 +7,7 @@ use crate::network::PortId;
 /// Why traffic would lose its protection between a NIC and the port that it is linked to.
 fn fault(sending: &Sending, peer: Option<&Port>) -> Option<String> {
     let paused = sending.paused?;
-    let far = peer.and_then(|peer| peer.paused_priorities().get()).filter(|far| !far.is_empty());
+    let far = peer.and_then(|peer| peer.paused()).filter(|far| !far.is_empty());
     if paused.is_empty() {
         return far.map(|_| "it would have no PFC".to_owned());
     }

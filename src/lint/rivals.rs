@@ -20,7 +20,7 @@ fn check(site: &Site, round: Option<usize>) -> (Network, Vec<Violation>) {
         }
     }
     let network = Network::new(site);
-    let (violations, _) = engine::run(&network, &Flow::new(&network, &[]));
+    let (violations, ..) = engine::run(&network, &Flow::new(&network, &[]));
     (network, violations)
 }
 

@@ -26,13 +26,8 @@ pub fn drop_explained(context: &Context<'_>, found: &mut Vec<Violation>, explana
             continue;
         }
         if explanation == Explanation::UnplannedMarking {
-            let causes = found.iter().filter(|cause| cause.explains(explanation));
-            let lines: FxHashSet<Origin> =
-                causes.filter_map(|cause| Some(cause.diagnostic.locations.first()?.origin)).collect();
-            let marked_at = |violation: &Violation| context.flow.sender(violation.sender?).marked_at;
-            found.retain(|violation| {
-                !(is_open(violation) && marked_at(violation).is_some_and(|at| lines.contains(&at)))
-            });
+            let lines = unplanned_markings(found);
+            found.retain(|violation| !has_marking_of(context, violation, &lines));
             continue;
         }
         let mut ports = explained_ports(context, found, explanation);
@@ -47,6 +42,18 @@ pub fn drop_explained(context: &Context<'_>, found: &mut Vec<Violation>, explana
             }
         });
     }
+}
+
+/// The lines that give a marking which `[intent]` does not.
+pub fn unplanned_markings(found: &[Violation]) -> FxHashSet<Origin> {
+    let causes = found.iter().filter(|cause| cause.explains(Explanation::UnplannedMarking));
+    causes.filter_map(|cause| Some(cause.diagnostic.locations.first()?.origin)).collect()
+}
+
+/// Whether one of those lines explains a violation.
+pub fn has_marking_of(context: &Context<'_>, violation: &Violation, unplanned: &FxHashSet<Origin>) -> bool {
+    let marked_at = violation.sender.and_then(|sender| context.flow.sender(sender).marked_at);
+    is_explained_by(violation, Explanation::UnplannedMarking) && marked_at.is_some_and(|at| unplanned.contains(&at))
 }
 
 fn explained_ports(context: &Context<'_>, found: &[Violation], explanation: Explanation) -> FxHashSet<PortId> {

@@ -55,6 +55,8 @@ pub struct Violations {
 }
 
 impl Violations {
+    /// Inlined, as nearly every call has nothing to add.
+    #[inline(always)]
     pub fn add(
         &mut self,
         device: Option<DeviceId>,
@@ -63,17 +65,24 @@ impl Violations {
         diagnostic: impl Into<Option<Diagnostic>>,
     ) {
         if let Some(diagnostic) = diagnostic.into() {
-            let severity = diagnostic.severity.unwrap_or_else(|| diagnostic.rule.severity());
-            let Self { sender, interface, .. } = *self;
-            self.list.push(Violation { diagnostic, severity, device, port, peer, interface, is_tied: false, sender });
+            self.record(device, port, peer, diagnostic);
         }
     }
 
+    #[cold]
+    fn record(&mut self, device: Option<DeviceId>, port: Option<PortId>, peer: Option<PortId>, diagnostic: Diagnostic) {
+        let severity = diagnostic.severity.unwrap_or_else(|| diagnostic.rule.severity());
+        let Self { sender, interface, .. } = *self;
+        self.list.push(Violation { diagnostic, severity, device, port, peer, interface, is_tied: false, sender });
+    }
+
+    #[inline(always)]
     pub fn at_port(&mut self, port: PortId, diagnostic: impl Into<Option<Diagnostic>>) {
         self.against(port, None, diagnostic);
     }
 
     /// At a port that disagrees with `peer`.
+    #[inline(always)]
     pub fn against(&mut self, port: PortId, peer: Option<PortId>, diagnostic: impl Into<Option<Diagnostic>>) {
         self.add(Some(port.device), Some(port), peer, diagnostic);
     }
@@ -111,8 +120,8 @@ impl Violations {
         self.list.extend(violation);
     }
 
-    pub(super) fn append(&mut self, other: Self) {
-        self.list.extend(other.list);
+    pub(super) fn take(&mut self) -> impl Iterator<Item = Violation> {
+        self.list.drain(..)
     }
 }
 

@@ -205,6 +205,12 @@ impl Port {
         self.union_over_classes(|class| &class.pauses)
     }
 
+    /// The same without its line, which is slower to find.
+    pub fn paused(&self) -> Option<PrioritySet> {
+        let all = self.classes.iter().try_fold(PrioritySet::EMPTY, |all, class| Some(all | class.pauses.get()?));
+        all.filter(|_| !self.classes.is_empty())
+    }
+
     /// Every pause priority that this port obeys.
     pub fn obeyed_priorities(&self) -> Fact<PrioritySet> {
         self.union_over_classes(|class| &class.stopped_by)

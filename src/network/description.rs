@@ -12,16 +12,17 @@ pub fn phrases(text: &str) -> Vec<std::ops::Range<usize>> {
     if text.len() > LONGEST_DESCRIPTION {
         return Vec::new();
     }
-    let mut words = Vec::new();
+    let mut words = Vec::with_capacity(MOST_WORDS);
     let mut start = 0;
     for run in text.as_bytes().chunk_by(|left, right| left.is_ascii_alphanumeric() == right.is_ascii_alphanumeric()) {
         words.extend(run[0].is_ascii_alphanumeric().then_some(start..start + run.len()));
         start += run.len();
     }
-    let words = &words;
-    let runs =
-        |first: usize| words[first..].iter().take(MOST_WORDS).rev().map(move |last| words[first].start..last.end);
-    (0..words.len()).flat_map(runs).collect()
+    let mut phrases = Vec::with_capacity(words.len() * MOST_WORDS);
+    for (position, first) in words.iter().enumerate() {
+        phrases.extend(words[position..].iter().take(MOST_WORDS).rev().map(|last| first.start..last.end));
+    }
+    phrases
 }
 
 /// What a description says of the other end of its cable.

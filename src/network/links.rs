@@ -12,6 +12,8 @@ use crate::model::{Address, NamedEnd, Neighbour, PortRole, short_name};
 struct Linker<'s> {
     site: &'s Site,
     directory: Directory<'s>,
+    /// The platform of each unsupported device, by its short name in lower case.
+    unsupported: FxHashMap<String, &'static str>,
     links: Vec<Link>,
     conflicts: Vec<[Link; 2]>,
     far_ends: PortMap<Option<FarEnd>>,
@@ -27,23 +29,39 @@ struct Addressed<'s> {
 }
 
 impl<'s> Addressed<'s> {
-    fn all_on(id: PortId, port: &'s Port) -> impl Iterator<Item = Self> {
-        let addresses =
-            port.interface.addresses.iter().chain(port.vlan_interfaces.iter().flat_map(|vlan| &vlan.addresses));
-        addresses.filter(|(address, _)| address.is_point_to_point()).map(move |held| {
-            let bits: u128 = match held.0.ip {
-                IpAddr::V4(ip) => ip.to_bits().into(),
-                IpAddr::V6(ip) => ip.to_bits(),
-            };
-            Self { port: id, held, rank: (held.0.prefix, (bits >> u64::BITS) as u64, bits as u64) }
-        })
+    /// A /31 or /127 leaves one bit to its ends, and a /30 or /126 two.
+    fn subnet(&self) -> (u8, u64, u64) {
+        let (prefix, high, low) = self.rank;
+        (prefix, high, low >> (2 - prefix % 2))
+    }
+
+    fn all_on(site: &'s Site, device: DeviceId) -> Vec<Self> {
+        let mut all = Vec::with_capacity(site.device(device).ports.len());
+        for (id, port) in site.ports_of(device) {
+            for interface in [&port.interface].into_iter().chain(&port.vlan_interfaces) {
+                for held in interface.addresses.iter().filter(|(address, _)| address.is_point_to_point()) {
+                    let bits = bits(held.0.ip);
+                    all.push(Self { port: id, held, rank: (held.0.prefix, (bits >> u64::BITS) as u64, bits as u64) });
+                }
+            }
+        }
+        all
+    }
+}
+
+pub(super) fn bits(ip: IpAddr) -> u128 {
+    match ip {
+        IpAddr::V4(ip) => ip.to_bits().into(),
+        IpAddr::V6(ip) => ip.to_bits(),
     }
 }
 
 pub fn connect(site: Site) -> Network {
     let (directory, far_ends) = (Directory::new(&site), PortMap::new(&site));
     let (links, conflicts, unloaded_neighbours) = Default::default();
-    let mut linker = Linker { site: &site, directory, links, conflicts, far_ends, unloaded_neighbours };
+    let unsupported =
+        site.unsupported.iter().rev().map(|own| (short_name(&own.name).to_ascii_lowercase(), own.platform)).collect();
+    let mut linker = Linker { site: &site, directory, unsupported, links, conflicts, far_ends, unloaded_neighbours };
     let unmatched_links =
         site.config.links.iter().filter(|cable| !linker.cable(cable, LinkSource::Config)).copied().collect();
     for cable in &site.cables {
@@ -113,8 +131,7 @@ impl Linker<'_> {
     }
 
     fn unsupported_platform(&self, name: &str) -> Option<&'static str> {
-        let mut devices = self.site.unsupported.iter();
-        Some(devices.find(|device| short_name(&device.name).eq_ignore_ascii_case(short_name(name)))?.platform)
+        self.unsupported.get(&short_name(name).to_ascii_lowercase()).copied()
     }
 
     fn unloaded_neighbour(&mut self, ports: &[PortId], name: Text, is_switch: bool) {
@@ -169,10 +186,10 @@ impl Linker<'_> {
 
     fn subnets(&mut self) {
         let site = self.site;
-        let ports = site.par_device_ids().flat_map_iter(|device| site.ports_of(device));
-        let mut addressed: Vec<Addressed<'_>> = ports.flat_map_iter(|(id, port)| Addressed::all_on(id, port)).collect();
+        let mut addressed: Vec<Addressed<'_>> =
+            site.par_device_ids().flat_map_iter(|id| Addressed::all_on(site, id)).collect();
         addressed.par_sort_unstable_by_key(|end| (end.rank, end.port));
-        for subnet in addressed.chunk_by(|left, right| left.held.0.subnet() == right.held.0.subnet()) {
+        for subnet in addressed.chunk_by(|left, right| left.subnet() == right.subnet()) {
             let mut sides =
                 subnet.chunk_by(|left, right| (left.held, left.port.device) == (right.held, right.port.device));
             let (Some(near), Some(far), None) = (sides.next(), sides.next(), sides.next()) else { continue };
@@ -182,8 +199,13 @@ impl Linker<'_> {
                 let far_end = self.far_ends[side[0].port];
                 far_end.is_some_and(|(_, peer)| site.device(peer.device).is_switch() && !site.port(peer).is_routed())
             };
-            if near[0].rank != far[0].rank && !is_bridged(near) && !is_bridged(far) {
-                self.claim_each(&ports(near), &ports(far), LinkSource::Subnet, near[0].held.1, None);
+            if near[0].rank == far[0].rank || is_bridged(near) || is_bridged(far) {
+                continue;
+            }
+            let (source, at) = (LinkSource::Subnet, near[0].held.1);
+            match (near, far) {
+                ([a], [b]) => self.claim(Link { ends: [a.port, b.port], source, at, metres: None }),
+                _ => self.claim_each(&ports(near), &ports(far), source, at, None),
             }
         }
     }

@@ -130,7 +130,7 @@ pub struct Network {
     pub conflicts: Vec<[Link; 2]>,
     /// The `[[link]]` entries that name no loaded port.
     pub unmatched_links: Vec<Cable>,
-    /// Switches that act as one.
+    /// Switches that act as one. Each pair is sorted, and so is the list.
     pub pairs: Vec<[DeviceId; 2]>,
     far_ends: PortMap<Option<FarEnd>>,
     unloaded_neighbours: FxHashMap<PortId, UnloadedNeighbour>,
@@ -163,7 +163,7 @@ impl Network {
 
     /// The interfaces that RoCE can use on a port and on its far end. There is at least one.
     pub fn interfaces(&self, id: PortId) -> impl Iterator<Item = InterfaceId> + use<> {
-        (0..self.logical_ports.get(&id).map_or(1, Vec::len) as u16).map(InterfaceId)
+        (0..self.logical_ports_of(id).map_or(1, Vec::len) as u16).map(InterfaceId)
     }
 
     /// The `interfaces` that are not in doubt.
@@ -183,11 +183,23 @@ impl Network {
     }
 
     fn logical_port(&self, id: PortId, interface: InterfaceId) -> Option<&LogicalPort> {
-        self.logical_ports.get(&id)?.get(usize::from(interface.0))
+        self.logical_ports_of(id)?.get(usize::from(interface.0))
+    }
+
+    /// Most sites have none, and every look at a port asks.
+    #[inline]
+    fn logical_ports_of(&self, id: PortId) -> Option<&Vec<LogicalPort>> {
+        if self.logical_ports.is_empty() { None } else { self.logical_ports.get(&id) }
     }
 
     fn tagged_port(&self, id: PortId, interface: InterfaceId) -> Option<&Port> {
         self.logical_port(id, interface)?.port.as_deref()
+    }
+
+    /// The pairs in which a switch is the first.
+    pub fn pairs_from(&self, switch: DeviceId) -> &[[DeviceId; 2]] {
+        let rest = &self.pairs[self.pairs.partition_point(|pair| pair[0] < switch)..];
+        &rest[..rest.partition_point(|pair| pair[0] == switch)]
     }
 
     pub fn is_switch(&self, id: PortId) -> bool {

@@ -95,8 +95,8 @@ impl<'a> Report<'a> {
         for analysis in analyses {
             report.add_site(analysis, selection);
         }
-        let before = review.iter().flat_map(|review| &review.before);
-        report.verdict_before = before.map(|analysis| verdict(analysis, selection)).min().unwrap_or_default();
+        let before = review.map_or(&[][..], |review| &review.before);
+        report.verdict_before = lint::verdict(before, |path| selection.includes(path));
         report
     }
 
@@ -162,14 +162,6 @@ impl<'a> Report<'a> {
         }
         summaries
     }
-}
-
-fn verdict(analysis: &Analysis, selection: &Selection) -> Verdict {
-    let is_selected = |id: DeviceId| analysis.network.device(id).files.iter().any(|file| selection.includes(*file));
-    let (verdicts, outside_fabrics) = lint::verdicts(analysis, is_selected);
-    let fabrics = analysis.flow.fabrics.iter().zip(verdicts);
-    let selected = fabrics.filter(|(fabric, _)| fabric.devices.iter().copied().any(is_selected));
-    selected.map(|(_, verdict)| verdict).fold(outside_fabrics, Verdict::min)
 }
 
 fn unverified(analysis: &Analysis, is_selected: impl Fn(DeviceId) -> bool) -> Vec<Unverified> {

@@ -43,7 +43,9 @@ fn without_command(platform: Platform, topic: Topic) -> &'static str {
 
 /// For the gaps of one entry, which share a platform and a topic.
 pub fn of(site: &Site, platform: Platform, topic: Topic, gaps: &[&Gap]) -> Text {
-    let mut lists: Vec<Vec<String>> = gaps.iter().map(|gap| missing(site, gap)).filter(|own| !own.is_empty()).collect();
+    let is_repeat = |left: &&Gap, right: &&Gap| left.collect == right.collect && left.device == right.device;
+    let mut lists: Vec<Vec<String>> =
+        gaps.chunk_by(is_repeat).map(|alike| missing(site, alike[0])).filter(|own| !own.is_empty()).collect();
     lists.dedup();
     let Some(first) = lists.first() else { return without_command(platform, topic).into() };
     if lists.len() == 1 {

@@ -88,8 +88,12 @@ pub fn devices(names: &[Text]) -> String {
 
 /// `leaf[01-30] Ethernet1/1-2; spine1 Ethernet1/4` for pairs of a device and a port, which may be empty.
 pub fn ports(pairs: &[(Text, Text)]) -> String {
-    let by_device = grouped(pairs.iter().copied()).into_iter();
-    let alike = grouped(by_device.map(|(device, ports)| (port_ranges(ports), device)));
+    let (by_device, mut worded) = (grouped(pairs.iter().copied()), Vec::new());
+    for run in by_device.chunk_by(|left, right| left.1 == right.1) {
+        let ranges = port_ranges(run[0].1.iter().copied());
+        worded.extend(run.iter().map(|(device, _)| (ranges.clone(), *device)));
+    }
+    let alike = grouped(worded.into_iter());
     let (shown, rest) = alike.split_at(alike.len().min(MOST_LISTED));
     let entry =
         |(ports, names): &(Vec<String>, Vec<Text>)| format!("{} {}", devices(names), list(ports)).trim_end().to_owned();

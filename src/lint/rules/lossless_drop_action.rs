@@ -5,7 +5,9 @@ use super::prelude::*;
 impl Check for super::LosslessDropAction {
     fn hop(context: &Context<'_>, hop: &HopView<'_>, found: &mut Violations) {
         check_egress(context, hop, found, |port, class| early_drop(hop, port, class));
-        if let Some(port) = hop.to.filter(|_| hop.delivered().and(hop.crossing.class).is_some()) {
+        if let Some(port) =
+            hop.to.filter(|_| hop.crossing.is_policed && hop.delivered().and(hop.crossing.class).is_some())
+        {
             found.at_port(port, policer(context, hop));
         }
     }

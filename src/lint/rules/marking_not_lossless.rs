@@ -21,7 +21,7 @@ fn is_better_priority(
     let intended = context.intent.priorities();
     let switch = context.network.peer(nic).filter(|peer| context.network.is_switch(*peer));
     let far = switch.as_ref().map_or(&fabric.ports[..], std::slice::from_ref);
-    let far = far.iter().filter_map(|id| context.port(*id).paused_priorities().get());
+    let far = far.iter().filter_map(|id| context.port(*id).paused());
     let far = far.fold(PrioritySet::EMPTY, |all, own| all | own);
     let standing = |priorities: PrioritySet| {
         let is_intended = !(intended & priorities).is_empty();
@@ -34,7 +34,7 @@ fn not_lossless(context: &Context<'_>, source: &Source<'_>, priority: Priority) 
     let (port, sender, intent) = (source.port, source.sender, context.intent);
     let (nic, fabric) = (port.nic.as_ref()?, context.flow.fabric_of(port.id)?);
     let dscp = sender.marking.map(|marking| marking.tos.dscp()).or(intent.dscps().first()).unwrap_or(Dscp::ZERO);
-    let paused = port.paused_priorities().get()?;
+    let paused = port.paused()?;
     let by_dscp = nic.trusts_dscp.is(true) || nic.send_map.is_some();
     let sent = if nic.dscp_unshown { text!("sends on priority {priority}") } else { text!("sends DSCP {dscp}") };
     let marked = sender.marked_at.map(|at| at.says(sent));

@@ -10,14 +10,14 @@ impl Check for super::MtuMismatch {
         let too_small = ports_too_small(earlier);
         let network = context.network;
         let mtu = |id, interface| network.port_through(id, interface).interface.mtu.get();
-        let known = network
-            .links
-            .par_iter()
-            .flat_map_iter(|link| network.certain_interfaces(link.ends[0]).map(|interface| (link.ends, interface)));
-        let guessed = context.flow.hops.par_iter().filter_map(|hop| Some((guessed_link(hop)?, hop.interface)));
-        let unequal =
-            known.chain(guessed).filter(|([near, far], interface)| mtu(*near, *interface) != mtu(*far, *interface));
-        for (mut ends, interface) in unequal.collect::<Vec<_>>() {
+        let is_unequal =
+            |([near, far], interface): &([PortId; 2], InterfaceId)| mtu(*near, *interface) != mtu(*far, *interface);
+        let ways = |ends: [PortId; 2]| network.certain_interfaces(ends[0]).map(move |interface| (ends, interface));
+        let odd: Vec<&Link> =
+            network.links.par_iter().filter(|link| ways(link.ends).any(|way| is_unequal(&way))).collect();
+        let guessed = context.flow.hops.iter().filter_map(|hop| Some((guessed_link(hop)?, hop.interface)));
+        for (mut ends, interface) in odd.into_iter().flat_map(|link| ways(link.ends)).chain(guessed).filter(is_unequal)
+        {
             if ends.iter().all(|end| context.role(*end).roce && !too_small.contains(end)) {
                 ends.sort_by_key(|end| mtu(*end, interface));
                 let [small, large] = ends.map(|end| context.port_through(end, interface));

@@ -5,7 +5,8 @@ use super::prelude::*;
 impl Check for super::MtuTooSmall {
     fn hop(context: &Context<'_>, hop: &HopView<'_>, found: &mut Violations) {
         let Some(size) = hop.size.filter(|_| hop.reach != Reach::Plain) else { return };
-        for port in [&hop.receiving, &hop.sending].into_iter().flatten().filter(|port| port.is_switch) {
+        for port in [&hop.receiving, &hop.sending] {
+            let Some(port) = port.as_ref().filter(|port| port.is_switch) else { continue };
             let Some((mtu, at)) = port.interface.mtu.known().filter(|(mtu, _)| *mtu < size) else { continue };
             let message = text!(
                 "RoCE packets of {size} bytes do not fit this port's MTU of {mtu}. Small messages work and large ones are lost, so jobs hang or fail with retry errors."

@@ -30,7 +30,7 @@ fn across_link(failure: &Failure<'_>) -> Option<Blame> {
     let message = "One end of this link uses link pause and the other PFC. Each ignores the other's pause frames, so RoCE is dropped under load.";
     let conflict = |wrong, right| diagnostic(Rule::PauseConflict, "link pause", message, wrong).citing([right]);
     let culprit = failure.odd_way_to_pause(pauser.id, other.id)?;
-    let remedy = Remedy::ReplaceLinkPause(other.paused_priorities().get().and_then(PrioritySet::first));
+    let remedy = Remedy::ReplaceLinkPause(other.paused().and_then(PrioritySet::first));
     Some(Blame::on(
         culprit,
         if culprit == pauser.id { conflict(pause, pfc).fixed_by(remedy) } else { conflict(pfc, pause) },

@@ -4,7 +4,7 @@ use super::prelude::*;
 
 impl Check for super::PeerDrift {
     fn device(context: &Context<'_>, device: DeviceId, found: &mut Violations) {
-        for pair in context.network.pairs.iter().filter(|pair| pair[0] == device) {
+        for pair in context.network.pairs_from(device) {
             paired_switches(context, *pair, found);
         }
         let (mut bundles, mut alike) = (BTreeMap::<Text, Vec<_>>::new(), [Vec::new(), Vec::new()]);
@@ -92,7 +92,7 @@ fn signature(port: &Port) -> impl PartialEq + use<> {
         .map(|nic| (nic.trusts_dscp.get(), nic.cnp_dscp.get(), nic.markings.first().map(|marking| marking.tos.dscp())));
     let policies =
         (port.classifier().map(|classifier| classifier.name), port.queues.first().map(|queue| queue.handle.policy));
-    let pauses = (port.pfc.get(), port.link_pause.get(), port.watchdog.get(), port.paused_priorities().get());
+    let pauses = (port.pfc.get(), port.link_pause.get(), port.watchdog.get(), port.paused());
     (port.interface.mtu.get(), pauses, marking, policies)
 }
 

@@ -7,6 +7,7 @@ impl Check for super::PfcExtraPriority {
         if hop.reach == Reach::Certain
             && hop.crossing.outcome == Outcome::Lossless
             && let (Some(from), Some(to)) = (&hop.sending, &hop.receiving)
+            && from.paused() != to.paused()
         {
             found.against(from.id, Some(to.id), extra_priority(from, to));
         }

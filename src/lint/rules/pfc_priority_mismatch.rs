@@ -54,7 +54,7 @@ fn lossy_priority(failure: &Failure<'_>) -> Option<Blame> {
     if let Some(upstream) = failure.harmful_rewrite(RULE, maps).or_else(|| failure.odd_source(RULE, message, maps)) {
         return Some(upstream);
     }
-    let paused = receiver.paused_priorities().get().and_then(PrioritySet::first);
+    let paused = receiver.paused().and_then(PrioritySet::first);
     let found = diagnostic(RULE, "priority", message, maps).citing(pfc_line(&receiver)).citing(failure.sent_line());
     Some(failure.blame_receiver(found.fixed_by(map_to(failure, paused.map(ClassId::from)))))
 }
@@ -65,7 +65,7 @@ fn unequal_ends(failure: &Failure<'_>) -> Option<Blame> {
     let sides = [receiver, sender];
     let culprit = outvoted(sides.map(|side| side.port), sides.map(|side| failure.support(side.priorities)));
     // A receiver that also pauses the right priority was misled by the marking.
-    let pauses_both = !(receiver.port.paused_priorities().get().unwrap_or_default() & sender.priorities).is_empty();
+    let pauses_both = !(receiver.port.paused().unwrap_or_default() & sender.priorities).is_empty();
     if culprit.includes(receiver.port.id)
         && pauses_both
         && let Some(rewrite) = failure.harmful_rewrite(RULE, receiver.pauses())

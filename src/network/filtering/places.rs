@@ -15,13 +15,14 @@ use crate::network::{DeviceId, Network, PortId};
 
 /// Whether a switch has a filter in force that may drop RoCE.
 pub(super) fn has_strict_filter(device: &Device) -> bool {
-    let interfaces = device.ports.iter().flat_map(|port| port.vlan_interfaces.iter().chain([&port.interface]));
-    let bound = interfaces.map(|own| &own.filters).chain(device.gateways.iter().map(|own| &own.filters));
-    let on_vlans = device.forwarding.vlan_filters.iter().map(|(_, filter)| filter);
-    bound
-        .flat_map(|own| own.ingress.iter().chain(&own.egress))
-        .chain(on_vlans)
-        .any(|filter| filter.is_strict() || filter.is_closed())
+    let is_strict = |filter: &Filter| filter.is_strict() || filter.is_closed();
+    let has_strict = |own: &Filters| own.ingress.iter().chain(&own.egress).any(|filter| is_strict(filter));
+    let on_port = |port: &Port| {
+        has_strict(&port.interface.filters) || port.vlan_interfaces.iter().any(|own| has_strict(&own.filters))
+    };
+    device.ports.iter().any(on_port)
+        || device.gateways.iter().any(|own| has_strict(&own.filters))
+        || device.forwarding.vlan_filters.iter().any(|(_, filter)| is_strict(filter))
 }
 
 /// The filters that a port applies to the traffic of one VLAN or VRF, and of one subnet if that is given.

@@ -1,5 +1,7 @@
 //! The first hop of every path, into an edge port, and the last, out of one.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 use super::fabric::has_no_link;
@@ -147,7 +149,7 @@ impl Walker<'_> {
         let (network, (mut stream, sender)) = (self.network, traffic);
         let (device, port) = (network.device(to.device), network.port_through(to, interface));
         let nic = nic.map(|nic| network.port(nic));
-        let vlans = bridged_vlans(port, nic);
+        let vlans = LazyCell::new(|| bridged_vlans(port, nic));
         stream.tunnelled =
             device.vtep.as_ref().is_some_and(|vtep| port.interface.routes_into_overlay || vtep.vlans.overlaps(&vlans));
         let has_gateway =
@@ -163,7 +165,7 @@ impl Walker<'_> {
     /// Everything that reaches an edge switch may leave by any of its edge ports.
     pub(super) fn leave_all(&mut self) {
         let (network, roles) = (self.network, self.layout.roles);
-        for device in network.site.device_ids() {
+        for device in network.site.device_ids().filter(|id| network.device(*id).is_switch()) {
             let arrived = self.found.arrived[device.index()].clone();
             for (from, _) in network.site.ports_of(device).filter(|(id, _)| roles[*id].edge) {
                 let nic = network.peer(from).filter(|peer| roles[*peer].roce);

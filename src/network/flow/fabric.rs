@@ -1,7 +1,7 @@
 //! Groups ports and NICs into fabrics, and finds what each fabric's majority does.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Graph, Role};
 use crate::config::Intent;
@@ -201,8 +201,7 @@ impl Fabric {
                 && network.peer(*id).map_or(network.is_switch(*id), |peer| network.port(peer).uses_link_pause())
         };
         let has_paused_link = with_link_pause > 0 && self.ports.iter().chain(&self.nics).any(is_paused_link);
-        let is_all_shown =
-            || all().all(|port| port.pfc.value().is_some() && port.paused_priorities().value().is_some());
+        let is_all_shown = || all().all(|port| port.pfc.value().is_some() && port.paused().is_some());
         self.prefers_link_pause = with_link_pause > with_pfc;
         self.flow_control = if with_pfc > 0 || intent.is_lossless() && (has_paused_link || !is_all_shown()) {
             FlowControl::Pfc
@@ -236,7 +235,7 @@ enum Key {
 
 pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<Fabric> {
     let site = &network.site;
-    let component = graph.fabric_numbers(network, roles);
+    let component = graph.fabric_numbers();
     let mut is_loose = vec![false; site.devices.len()];
     let stands_in = |id: PortId| site.device(id.device).stands_in;
     if site.ports().any(|(id, port)| has_no_link(network, id) && roles[id].roce && port.nic.is_some() && !stands_in(id))
@@ -260,6 +259,7 @@ pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<
     let of_profiles = edge.and_then(|(id, _)| of_switch(id.device));
     let mut fabrics: Vec<Fabric> = Vec::new();
     let mut ids: FxHashMap<Key, FabricId> = FxHashMap::default();
+    let (unlinked_peers, mut last) = (graph.unlinked_peers.iter().flatten().copied().collect::<FxHashSet<_>>(), None);
     for (id, port) in network.ports() {
         let key = match network.peer(id) {
             _ if network.is_switch(id) => of_switch(id.device),
@@ -269,15 +269,19 @@ pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<
             None => roles[id].roce.then_some(of_profiles.filter(|_| stands_in(id)).unwrap_or(Key::Loose)),
         };
         let Some(key) = key else { continue };
-        let fabric_id = *ids.entry(key).or_insert_with(|| {
-            fabrics.push(Fabric::default());
-            FabricId(fabrics.len() as u32 - 1)
-        });
+        let fabric_id = match last {
+            Some((same, id)) if same == key => id,
+            _ => *ids.entry(key).or_insert_with(|| {
+                fabrics.push(Fabric::default());
+                FabricId(fabrics.len() as u32 - 1)
+            }),
+        };
+        last = Some((key, fabric_id));
         roles[id].fabric = Some(fabric_id);
         let fabric = &mut fabrics[fabric_id.index()];
         if fabric.devices.last() != Some(&id.device) {
             fabric.devices.push(id.device);
-            fabric.unlinked_peers.extend(graph.is_unlinked_peer(id.device).then_some(id.device));
+            fabric.unlinked_peers.extend(unlinked_peers.contains(&id.device).then_some(id.device));
         }
         if roles[id].roce && roles[id].is_data {
             fabric.add(network, id);

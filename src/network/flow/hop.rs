@@ -36,12 +36,16 @@ pub enum Outcome {
 }
 
 /// What is not shown at one end of a hop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Doubts(u8);
 
 impl Doubts {
     fn add(&mut self, topic: Topic) {
         self.0 |= 1 << topic as u8;
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
     }
 
     pub fn topics(self) -> impl Iterator<Item = Topic> {
@@ -52,7 +56,7 @@ impl Doubts {
 }
 
 /// How a stream fared on one hop. Of several candidate markings, the one that got furthest stands for all.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Crossing {
     pub outcome: Outcome,
     /// As on the wire, with its class at the sender. `None` for a stream that was lost before.
@@ -61,6 +65,8 @@ pub struct Crossing {
     pub class: Option<ClassId>,
     /// The priority that protects it.
     pub priority: Option<Priority>,
+    /// The entry that takes it has a policer.
+    pub is_policed: bool,
     /// At the sender, and at the receiver.
     pub doubts: [Doubts; 2],
     /// As it goes on from the receiver.
@@ -85,9 +91,10 @@ impl Stream {
     /// A packet as it crosses the wire between two ports.
     pub fn on_wire(&self, packet: Packet, from: Option<&Port>, to: Option<&Port>) -> Packet {
         let is_routed = from.is_some_and(|from| from.nic.is_none() && (self.routed || from.is_routed()));
+        let is_untagged = |port: &Port| port.untagged().is_some();
         let pcp = if from.is_some_and(Port::tags_priority) {
             packet.pcp
-        } else if [from, to].into_iter().flatten().any(|port| port.untagged().is_some()) {
+        } else if from.is_some_and(is_untagged) || to.is_some_and(is_untagged) {
             None
         } else if is_routed {
             Some(packet.dscp.precedence())
@@ -106,33 +113,39 @@ pub fn cross(
     flow_control: FlowControl,
     candidates: &mut Candidates,
 ) -> Crossing {
-    let step = |packet: Packet| Step::new(from, to, &stream, packet, flow_control).run();
+    let step = |packet: Packet| Step::new(from, to, &stream, packet, flow_control);
     let lost = Crossing {
         outcome: Outcome::Silenced,
         packet: None,
         class: None,
         priority: None,
+        is_policed: false,
         doubts: Default::default(),
         next: stream,
     };
     let mut crossing = match stream.packets {
         Packets::Lost => return lost,
-        Packets::One(packet) => step(packet),
+        Packets::One(packet) => step(packet).judged(None).onward(),
         Packets::AnyOf(_) => {
-            let all: Vec<Crossing> = candidates.get(&stream.packets).iter().copied().map(step).collect();
-            let Some(best) =
-                all.iter().copied().reduce(|best, next| if next.outcome > best.outcome { next } else { best })
-            else {
-                return lost;
-            };
-            let survivors =
-                all.iter().filter(|other| other.outcome == best.outcome).filter_map(|other| match other.next.packets {
-                    Packets::One(packet) => Some(packet),
-                    _ => None,
-                });
-            let mut survivors: Vec<Packet> = survivors.collect();
-            survivors.dedup();
-            Crossing { next: Stream { packets: candidates.store(&survivors), ..best.next }, ..best }
+            let sent = candidates.get(&stream.packets);
+            let (mut best, mut last, mut survivors) = (None::<Crossing>, None, Vec::with_capacity(sent.len()));
+            for packet in sent {
+                let judged = step(*packet).judged(last.as_ref());
+                let crossing = last.insert(judged).onward();
+                if best.is_none_or(|best| crossing.outcome > best.outcome) {
+                    best = Some(crossing);
+                    survivors.clear();
+                }
+                if let Packets::One(next) = crossing.next.packets
+                    && best.is_some_and(|best| crossing.outcome == best.outcome)
+                    && survivors.last() != Some(&next)
+                {
+                    survivors.push(next);
+                }
+            }
+            let Some(best) = best else { return lost };
+            let packets = if survivors == sent { stream.packets } else { candidates.store(&survivors) };
+            Crossing { next: Stream { packets, ..best.next }, ..best }
         }
     };
     let packets = candidates.get(&crossing.next.packets);
@@ -184,14 +197,29 @@ impl<'a> Step<'a> {
             packet: Some(packet),
             class,
             priority: None,
+            is_policed: false,
             doubts: Default::default(),
             next: *stream,
         };
         Self { from, to, flow_control, packet, classified, crossing }
     }
 
-    fn run(mut self) -> Crossing {
-        let outcome = self.judge().unwrap_or_else(|stopped| stopped);
+    /// The checks never read the DSCP, so a packet that is classified like the last fares as that did.
+    fn judged(mut self, last: Option<&Self>) -> Self {
+        let is_alike = |last: &&Self| {
+            let taker = |own: Classified<'a>| (std::mem::discriminant(&own), own.entry().map(std::ptr::from_ref));
+            last.classified.map(taker) == self.classified.map(taker)
+                && Packet { dscp: self.packet.dscp, ..last.packet } == self.packet
+        };
+        match last.filter(is_alike) {
+            Some(last) => self.crossing = Crossing { packet: self.crossing.packet, ..last.crossing },
+            None => self.crossing.outcome = self.judge().unwrap_or_else(|stopped| stopped),
+        }
+        self
+    }
+
+    fn onward(&self) -> Crossing {
+        let (mut crossing, outcome) = (self.crossing, self.crossing.outcome);
         let is_poisoned = matches!(self.classified, Some(Classified::Poisoned))
             || self.to.is_some_and(|to| to.interface.classifier.is_poisoned());
         let mut onward = Packet {
@@ -203,17 +231,22 @@ impl<'a> Step<'a> {
             let before = onward;
             onward.dscp = effects.dscp.map_or(onward.dscp, |(dscp, _)| dscp);
             onward.pcp = effects.pcp.map(|(pcp, _)| pcp).or(onward.pcp);
-            self.crossing.next.rewritten |= onward != before;
+            crossing.next.rewritten |= onward != before;
+            crossing.is_policed = effects.policer.is_some();
         }
         let is_lost = outcome.is_misclassified()
             || is_poisoned
             || outcome == Outcome::Fault(Fault::PauseConflict) && self.packet.dscp == Dscp::ZERO;
-        self.crossing.next.packets = if is_lost { Packets::Lost } else { Packets::One(onward) };
-        Crossing { outcome, ..self.crossing }
+        crossing.next.packets = if is_lost { Packets::Lost } else { Packets::One(onward) };
+        crossing
     }
 
     fn ends(&self) -> impl Iterator<Item = (usize, &'a Port)> + use<'a> {
         [(SENDER, self.from), (RECEIVER, self.to)].into_iter().filter_map(|(end, port)| Some((end, port?)))
+    }
+
+    fn any_end(&self, test: impl Fn(&Port) -> bool) -> bool {
+        self.from.is_some_and(&test) || self.to.is_some_and(&test)
     }
 
     fn doubt(&mut self, end: usize, topic: Topic) {
@@ -230,17 +263,17 @@ impl<'a> Step<'a> {
 
     /// `Err` is the outcome of a step that stops the later ones.
     fn judge(&mut self) -> Result<Outcome, Outcome> {
-        if self.ends().all(|(_, port)| port.uses_link_pause()) {
+        if !self.any_end(|port| !port.uses_link_pause()) {
             return Ok(Outcome::LinkPause);
         }
         if self.flow_control != FlowControl::Pfc {
             return self.without_pfc();
         }
-        if self.ends().any(|(_, port)| port.link_pause_line().is_some()) {
-            if self.ends().any(|(_, port)| port.link_pause_line().is_some() && port.pfc.is(Pfc::On)) {
+        if self.any_end(|port| port.link_pause_line().is_some()) {
+            if self.any_end(|port| port.link_pause_line().is_some() && port.pfc.is(Pfc::On)) {
                 return Err(Outcome::Silenced);
             }
-            if self.ends().any(|(_, port)| port.uses_pfc()) {
+            if self.any_end(|port| port.uses_pfc()) {
                 return Err(Outcome::Fault(Fault::PauseConflict));
             }
         }
@@ -272,19 +305,18 @@ impl<'a> Step<'a> {
 
     /// The priorities that the receiver pauses for this packet, if known.
     fn lossless_class(&mut self, to: &Port) -> Result<Option<PrioritySet>, Outcome> {
-        let all = to.paused_priorities();
         match (&to.interface.classifier, self.classified) {
             (Fact::Poisoned, _) | (_, Some(Classified::Poisoned)) => return Err(Outcome::Silenced),
             (Fact::Known(None, _), _) if !to.is_lossless(ClassId::ZERO) => {
                 return Err(Outcome::Fault(Fault::NoClassifier));
             }
             // A NIC that pauses nothing has no lossless class to miss: PFC is what is wrong.
-            _ if to.nic.is_some() && all.is(PrioritySet::EMPTY) => return Ok(None),
+            _ if to.nic.is_some() && to.paused() == Some(PrioritySet::EMPTY) => return Ok(None),
             _ => {}
         }
         let Some(class) = self.crossing.class.and_then(|class| to.class(class)) else {
             self.doubt(RECEIVER, Topic::Classification);
-            return Ok(all.get().filter(|all| !all.is_empty()));
+            return Ok(to.paused().filter(|all| !all.is_empty()));
         };
         let entry = self.classified.and_then(Classified::entry);
         let is_by_tag = self.packet.pcp.is_some() && entry.is_some_and(|entry| entry.takes.tests_pcp());
@@ -336,18 +368,19 @@ impl<'a> Step<'a> {
         }
     }
 
+    fn pfc_mode(&mut self, end: usize, port: Option<&Port>) -> Result<Option<Pfc>, Outcome> {
+        let Some(port) = port else { return Ok(Some(Pfc::On)) };
+        let mode = self.read(port.pfc, end, Topic::Pfc)?;
+        let obeys_none =
+            || !port.classes.is_empty() && port.classes.iter().all(|class| class.stopped_by.is(PrioritySet::EMPTY));
+        // Link pause wins over a PFC that is only negotiated.
+        let is_off = port.link_pause_line().is_some() || (end == SENDER || port.nic.is_some()) && obeys_none();
+        Ok(if is_off { Some(Pfc::Off) } else { mode })
+    }
+
     /// Whether PFC is on at both ends without any negotiation.
     fn pfc_is_on(&mut self, obeys: Option<PrioritySet>) -> Result<bool, Outcome> {
-        let mut modes = [Some(Pfc::On); 2];
-        for (end, port) in self.ends() {
-            modes[end] = self.read(port.pfc, end, Topic::Pfc)?;
-            // Link pause wins over a PFC that is only negotiated.
-            if port.link_pause_line().is_some()
-                || port.obeyed_priorities().is(PrioritySet::EMPTY) && (end == SENDER || port.nic.is_some())
-            {
-                modes[end] = Some(Pfc::Off);
-            }
-        }
+        let modes = [self.pfc_mode(SENDER, self.from)?, self.pfc_mode(RECEIVER, self.to)?];
         // A switch that queues the packet in a class that no pause stops has a finding where it came in.
         if obeys == Some(PrioritySet::EMPTY)
             && self.from.is_some_and(|from| from.nic.is_none() && from.classes.iter().any(Class::is_lossless))

@@ -26,6 +26,9 @@ pub use source::{Emission, MarkingStep};
 pub use stream::{Candidates, Packet, Packets, Rewrite, Sender, SenderId, Stream, Streams, Traffic};
 pub use walk::{Hops, Walker};
 
+use std::ops::Deref;
+use std::sync::Arc;
+
 use crate::config::RoceMode;
 use crate::model::{Entry, Port};
 use crate::network::reach::Domains;
@@ -48,21 +51,40 @@ pub enum Reach {
 }
 
 /// One stream crossing one link in one direction.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Hop {
     pub from: Option<PortId>,
     pub to: Option<PortId>,
     /// The interface that both ends use.
     pub interface: InterfaceId,
     pub reach: Reach,
-    /// As it leaves `from`.
-    pub stream: Stream,
     /// One of the senders whose traffic this is.
     pub sender: SenderId,
+    passage: Arc<Passage>,
+}
+
+/// A stream and how it fared. A site may have millions of hops and has few of these, so hops share them.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Passage {
+    /// As it leaves the hop's sender.
+    pub stream: Stream,
     pub crossing: Crossing,
 }
 
+impl Deref for Hop {
+    type Target = Passage;
+
+    fn deref(&self) -> &Passage {
+        &self.passage
+    }
+}
+
 impl Hop {
+    /// The same hop, for another host that sends alike.
+    pub fn sent_by(&self, sender: SenderId) -> Self {
+        Self { sender, ..self.clone() }
+    }
+
     /// The sending and the receiving port, each with the interface that this hop uses.
     pub fn ports<'n>(&self, network: &'n Network) -> [Option<&'n Port>; 2] {
         [self.from, self.to].map(|end| Some(network.port_through(end?, self.interface)))
@@ -135,18 +157,20 @@ impl Flow {
             let domains = Domains::new(network, &roles);
             (Routes::new(&domains, &graph, &roles), domains)
         };
-        let (mut all, (routes, domains)) = rayon::join(enter, find_routes);
+        let (all, (routes, domains)) = rayon::join(enter, find_routes);
 
         let cut_off = cut_off(network, &roles, &graph, &all.arrived);
         let entering = paths::entering(&domains, &routes, &all.entered);
-        let mut on_paths = Vec::new();
+        let (first_on_path, mut walker) = (all.list.len(), Walker::resume(network, layout, all));
         for domain in Domain::ALL {
-            let found = paths::paths(network, domain, layout, &routes, &entering, std::mem::take(&mut all.streams));
-            on_paths.extend(found.carrying_ports());
-            all.append(found);
+            walker.follow_paths(domain, &routes, &entering);
         }
-        for id in on_paths {
-            (roles[id].roce, roles[id].carries, roles[id].is_on_path) = (true, true, true);
+        let all = walker.found;
+        for hop in all.list[first_on_path..].iter().filter(|hop| hop.reach == Reach::Certain) {
+            for id in hop.from.into_iter().chain(hop.to) {
+                let role = &mut roles[id];
+                (role.roce, role.carries, role.is_on_path) = (true, true, true);
+            }
         }
 
         let mut walker = Walker::resume(network, Layout { roles: &roles, fabrics: &fabrics }, all);

@@ -35,11 +35,10 @@ pub struct Carried {
 
 /// The mode that `[[device]]` gives a port, and whether the entry names ports.
 fn declared_mode(config: &Config, device: &Device, port: &Port) -> Option<(Fact<RoceMode>, bool)> {
-    let mut entries = config.entries_for(&device.name).filter(|entry| !entry.mode.is_unknown());
-    let entry = entries.find(|entry| {
-        entry.ports.is_empty()
-            || entry.ports.iter().any(|pattern| port.names().iter().any(|name| pattern.matches_port(name)))
-    })?;
+    if config.devices.is_empty() {
+        return None;
+    }
+    let entry = config.entries_for(&device.name).find(|entry| !entry.mode.is_unknown() && entry.covers(port))?;
     Some((entry.mode, !entry.ports.is_empty()))
 }
 

@@ -59,7 +59,11 @@ impl Routes {
         for is_used in [domains.bridged_between_switches(), domains.routed_between_switches()] {
             if is_used.contains(&true) {
                 let layer = routes.add_vertices(domains, &is_used);
-                for joint in domains.joints.iter().filter(|joint| graph.has(roles, joint.ports)) {
+                for joint in domains
+                    .joints
+                    .iter()
+                    .filter(|joint| is_used[joint.nodes[0].index()] && graph.has(roles, joint.ports))
+                {
                     routes.connect(&layer, roles, *joint);
                 }
                 for vertex in domains.all_legs().iter().filter_map(|leg| layer[leg.entry.index()]) {
@@ -101,7 +105,10 @@ impl Routes {
         for (from, to, joint) in [(a, b, joint), (b, a, joint.reversed())] {
             let neighbours = &mut self.neighbours[from.index()];
             let position = neighbours.binary_search_by_key(&to, |adjacency| adjacency.to).unwrap_or_else(|position| {
-                neighbours.insert(position, Adjacency { to, joints: Vec::new(), has_peer_link: false, is_bridged });
+                neighbours.insert(
+                    position,
+                    Adjacency { to, joints: Vec::with_capacity(1), has_peer_link: false, is_bridged },
+                );
                 position
             });
             let adjacency = &mut neighbours[position];
@@ -148,7 +155,7 @@ impl Routes {
                 is_target[vertex.index()] = true;
             }
             let sources = near.iter().filter_map(|node| layer[node.index()]);
-            let mut found = sources.map(|source| self.shortest_paths(&[source], domain, &is_target));
+            let mut found = sources.map(|source| self.shortest_paths(&[source], domain, &is_target, usize::MAX));
             found.find(|levels| levels.first().is_some_and(|first| !first.is_empty()))
         };
         let skipped = usize::from(self.layers.len() > 1 && domains.is_routed(ports));
@@ -163,27 +170,37 @@ impl Routes {
     }
 
     /// Searches from a batch of sources at once. In each level, a vertex keeps a source's bit only if it
-    /// lies at that distance on a shortest path from that source to a target.
-    pub(super) fn shortest_paths(&self, sources: &[Vertex], domain: Domain, is_target: &[bool]) -> Vec<Level> {
+    /// lies at that distance on a shortest path from that source to a target within `radius` steps.
+    pub(super) fn shortest_paths(
+        &self,
+        sources: &[Vertex],
+        domain: Domain,
+        is_target: &[bool],
+        radius: usize,
+    ) -> Vec<Level> {
         let adjacent = |vertex: Vertex| self.adjacent(vertex, domain).map(|adjacency| adjacency.to.index());
         let mut seen = vec![Sources::MIN; self.neighbours.len()];
         let mut scratch = vec![Sources::MIN; self.neighbours.len()];
         let mut levels: Vec<Level> = Vec::new();
         let mut frontier: Level =
             sources.iter().zip(0..Sources::BITS).map(|(source, bit)| (*source, 1 << bit)).collect();
-        while !frontier.is_empty() {
+        let mut reached = Vec::new();
+        while !frontier.is_empty() && levels.len() <= radius {
             for (vertex, bits) in &frontier {
                 seen[vertex.index()] |= bits;
             }
-            let mut reached = Vec::new();
             for (vertex, bits) in &frontier {
                 for next in adjacent(*vertex) {
                     let new = bits & !seen[next];
-                    reached.extend((new != 0 && scratch[next] == 0).then_some(next));
-                    scratch[next] |= new;
+                    if new != 0 {
+                        if scratch[next] == 0 {
+                            reached.push(next);
+                        }
+                        scratch[next] |= new;
+                    }
                 }
             }
-            let next = reached.into_iter().map(|next| (Vertex(next as u32), std::mem::take(&mut scratch[next])));
+            let next = reached.drain(..).map(|next| (Vertex(next as u32), std::mem::take(&mut scratch[next])));
             levels.push(std::mem::replace(&mut frontier, next.collect()));
         }
         for distance in (0..levels.len()).rev() {

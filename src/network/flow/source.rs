@@ -87,7 +87,7 @@ impl Source<'_> {
         if let Some(step) = nic.and_then(|nic| self.blocked(nic)) {
             return vec![build(Vec::new(), step, None)];
         }
-        let pauses = self.port.paused_priorities().get().unwrap_or_default();
+        let pauses = self.port.paused().unwrap_or_default();
         let is_unset = markings.iter().all(|marking| marking.is_default);
         // Where nothing is set and no priority is paused, applications may yet mark, and PFC is the fault to report.
         let may_yet_mark = is_unset
@@ -257,7 +257,7 @@ impl Source<'_> {
     /// Where the DSCP alone picks the priority, there may be none that reaches a paused one.
     fn unshown_by_send_map(&self) -> Option<(Vec<Packet>, MarkingStep)> {
         let map = self.port.nic.as_ref()?.send_map.as_ref()?;
-        let paused = self.port.paused_priorities().get().filter(|paused| !paused.is_empty())?;
+        let paused = self.port.paused().filter(|paused| !paused.is_empty())?;
         let possible = DscpSet::ALL.without(map.sent_on(PrioritySet::ALL.without(paused)));
         Some(match map.priority(Dscp::ZERO).filter(|_| possible.is_empty()) {
             Some(priority) => (Vec::new(), MarkingStep::NotLossless(priority)),

@@ -1,5 +1,6 @@
 //! Links between switches that are on no shortest path, which traffic takes only after a failure.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 
 use super::{Domain, Graph, Reach, Walker};
@@ -13,7 +14,7 @@ impl Walker<'_> {
         let is_spare = |ends: &[PortId; 2]| {
             ends.iter().any(|end| roles[*end].roce) && !ends.iter().all(|end| roles[*end].is_on_path)
         };
-        let is_used = domains.within_reach();
+        let is_used = LazyCell::new(|| domains.within_reach());
         let spare = domains.joints.iter().filter(|joint| {
             is_spare(&joint.ports)
                 && roles[joint.ports[0]].is_data

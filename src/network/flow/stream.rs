@@ -48,16 +48,15 @@ pub struct Candidates {
 
 impl Candidates {
     pub fn store(&mut self, packets: &[Packet]) -> Packets {
-        match (packets, self.positions.get(packets)) {
-            ([], _) => Packets::Lost,
-            ([only], _) => Packets::One(*only),
-            (_, Some(position)) => Packets::AnyOf(*position),
-            (_, None) => {
+        match packets {
+            [] => Packets::Lost,
+            [only] => Packets::One(*only),
+            _ => Packets::AnyOf(self.positions.get(packets).copied().unwrap_or_else(|| {
                 let position = self.lists.len() as u32;
                 self.lists.push(packets.to_vec());
                 self.positions.insert(packets.to_vec(), position);
-                Packets::AnyOf(position)
-            }
+                position
+            })),
         }
     }
 
@@ -92,15 +91,16 @@ pub struct Stream {
 
 impl Stream {
     pub fn is_lost(&self) -> bool {
-        self.packets == Packets::Lost
+        matches!(self.packets, Packets::Lost)
     }
 }
 
 /// A stream, with one of its senders.
 pub type Traffic = (Stream, SenderId);
 
+/// Streams mostly differ in their packets, which are quicker to compare.
 pub(super) fn add_distinct(known: &mut Vec<Traffic>, traffic: Traffic) {
-    if known.iter().all(|(stream, _)| *stream != traffic.0) {
+    if known.iter().all(|(stream, _)| stream.packets != traffic.0.packets || *stream != traffic.0) {
         known.push(traffic);
     }
 }

@@ -1,10 +1,13 @@
 //! Takes traffic across links, and keeps a list of the hops. It changes nothing in the network or the roles.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use super::edge::LocalSubnets;
 use super::stream::add_distinct;
-use super::{Emission, FlowControl, Hop, Layout, Reach, Rewrite, Sender, Streams, Traffic, cross};
+use super::{Emission, FlowControl, Hop, Layout, Passage, Reach, Rewrite, Sender, Streams, Traffic, cross};
 use crate::network::{DeviceId, InterfaceId, Network, PortId};
 
 /// What following some traffic found.
@@ -20,29 +23,11 @@ pub struct Hops {
     pub(super) entered: Vec<(PortId, Traffic)>,
 }
 
-impl Hops {
-    /// The ports that RoCE is certain to cross.
-    pub fn carrying_ports(&self) -> impl Iterator<Item = PortId> {
-        self.list.iter().filter(|hop| hop.reach == Reach::Certain).flat_map(|hop| [hop.from, hop.to]).flatten()
-    }
-
-    /// Adds a later walk, which began with this one's `streams`.
-    pub(super) fn append(&mut self, later: Self) {
-        self.list.extend(later.list);
-        self.emissions.extend(later.emissions);
-        self.streams = later.streams;
-        for (known, more) in self.arrived.iter_mut().zip(later.arrived) {
-            for traffic in more {
-                add_distinct(known, traffic);
-            }
-        }
-    }
-}
-
 pub struct Walker<'a> {
     pub(super) network: &'a Network,
     pub(super) layout: Layout<'a>,
     pub(super) local_subnets: OnceCell<LocalSubnets>,
+    passages: FxHashSet<Arc<Passage>>,
     pub found: Hops,
 }
 
@@ -58,7 +43,7 @@ impl<'a> Walker<'a> {
 
     /// Goes on from where an earlier walk ended.
     pub(super) fn resume(network: &'a Network, layout: Layout<'a>, found: Hops) -> Self {
-        Self { network, layout, local_subnets: OnceCell::new(), found }
+        Self { network, layout, local_subnets: OnceCell::new(), passages: FxHashSet::default(), found }
     }
 
     /// Takes traffic across a link on every interface that RoCE can use, and gives `arrive` what goes on from those
@@ -91,11 +76,21 @@ impl<'a> Walker<'a> {
         let [from_port, to_port] = [from, to].map(|end| end.map(|end| self.network.port_through(end, interface)));
         let flow_control = to.or(from).map_or(FlowControl::Lossy, |end| self.layout.flow_control_at(end));
         let crossing = cross(from_port, to_port, stream, flow_control, &mut self.found.streams.candidates);
-        let hop = Hop { from, to, interface, reach, stream, sender, crossing };
+        let hop = Hop { from, to, interface, reach, sender, passage: self.shared(Passage { stream, crossing }) };
+        let rewrite = self.rewrite_on(&hop);
         self.found.list.push(hop);
-        let Some(rewrite) = self.rewrite_on(&hop) else { return (crossing.next, sender) };
+        let Some(rewrite) = rewrite else { return (crossing.next, sender) };
         let streams = &mut self.found.streams;
         (crossing.next, streams.add_sender(Sender { rewrite: Some(rewrite), ..*streams.sender(sender) }))
+    }
+
+    fn shared(&mut self, passage: Passage) -> Arc<Passage> {
+        let last = self.found.list.last().map(|hop| &hop.passage).filter(|last| ***last == passage);
+        last.or_else(|| self.passages.get(&passage)).cloned().unwrap_or_else(|| {
+            let new = Arc::new(passage);
+            self.passages.insert(new.clone());
+            new
+        })
     }
 
     pub(super) fn arrive(&mut self, device: DeviceId, traffic: Traffic) {

@@ -1,5 +1,6 @@
 //! Where each RoCE host enters the fabric, and whom it can reach from there.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::hash::Hash;
 use std::ops::Range;
@@ -147,12 +148,12 @@ pub(super) fn attach(network: &Network, roles: &PortMap<Role>, domains: &Domains
 fn on_switch(network: &Network, roles: &PortMap<Role>, domains: &Domains, id: DeviceId) -> (Vec<Attachment>, Vec<Leg>) {
     let (mut attachments, mut legs) = (Vec::new(), Vec::new());
     let mut trunks: Vec<(Option<&Mode>, Range<usize>)> = Vec::new();
-    let first_half = network.pairs.iter().find(|pair| pair[1] == id).map_or(id, |pair| pair[0]);
+    let first_half = LazyCell::new(|| network.pairs.iter().find(|pair| pair[1] == id).map_or(id, |pair| pair[0]));
     for (edge, port) in network.site.ports_of(id).filter(|(edge, _)| roles[*edge].edge) {
         let nic = network.peer(edge).filter(|nic| roles[*nic].roce);
         let is_vacant =
             || network.peer(edge).is_none() && network.unloaded_neighbour(edge).is_none_or(|far| !far.is_switch);
-        let unseen = || Host::Unseen(if port.bundle.is_some() { first_half } else { id }, port.configured_as());
+        let unseen = || Host::Unseen(if port.bundle.is_some() { *first_half } else { id }, port.configured_as());
         let host = nic.map(|nic| Host::Known(nic.device)).or_else(|| is_vacant().then(unseen));
         // Trunks that are alike share their legs, of which each may have thousands.
         let mode = port.interface.mode.value().filter(|_| nic.is_none() && is_trunk(port));

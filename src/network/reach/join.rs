@@ -1,5 +1,6 @@
 //! Joins VLANs and VRFs over cables, peer-links and gateways.
 
+use std::cell::LazyCell;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -58,7 +59,7 @@ pub(super) fn join(network: &Network, roles: &PortMap<Role>) -> Domains {
     let count = nodes.count();
     let (partition, exits) = (Partition::new(count), vec![Exit::Closed; count]);
     let mut sets = Sets { partition, exits, is_transit: vec![false; count], routers: Vec::new() };
-    let (mut joints, mut vague) = (Vec::with_capacity(network.links.len()), Vec::new());
+    let (mut joints, mut vague) = (Vec::with_capacity(batches.iter().map(|own| own.joints.len()).sum()), Vec::new());
     for found in batches {
         joints.extend(found.joints);
         vague.extend(found.vague);
@@ -168,13 +169,13 @@ impl Joiner<'_> {
                 filters: gateway.filters.clone(),
             }));
         }
-        let is_paired = || network.pairs.iter().any(|pair| pair.contains(&id));
+        let is_paired = LazyCell::new(|| network.pairs.iter().any(|pair| pair.contains(&id)));
         let mut last_trunk = None;
         for (near, port) in network.site.ports_of(id) {
             match network.peer(near) {
                 Some(far) if near < far && network.is_switch(far) => self.cable(&mut found, [near, far]),
                 Some(_) => {}
-                None if port.role == PortRole::PeerLink && is_paired() => {}
+                None if port.role == PortRole::PeerLink && *is_paired => {}
                 None if port.down => {}
                 None => {
                     let is_uplink = self.roles[near].roce && network.unloaded_neighbour(near).is_some();
@@ -221,11 +222,9 @@ impl Joiner<'_> {
                 self.cross(found, Joint { nodes: [a, b], ports: ends }, [near, far]);
             }
         }
-        for [vague, other] in [[0, 1], [1, 0]] {
-            let [clarity, other_clarity] = [vague, other].map(|end| self.clarity[ends[end].device.index()]);
-            if clarity == Clarity::Clear {
-                continue;
-            }
+        let clarity_at = |end: usize| self.clarity[ends[end].device.index()];
+        for vague in (0..2).filter(|end| clarity_at(*end) != Clarity::Clear) {
+            let (other, clarity, other_clarity) = (1 - vague, clarity_at(vague), clarity_at(1 - vague));
             let any = (other_clarity != Clarity::Clear).then(|| nodes.default_vrf(ends[other].device));
             for node in
                 any.into_iter().chain(nodes.behind(ends[other].device, ports[other]).take_while(|_| any.is_none()))

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::model::*;
 use crate::network::flow::Role;
+use crate::network::links::bits;
 use crate::network::{DeviceId, Network, PortMap};
 
 /// How many VLANs of a trunk to an unseen host count as used for that alone.
@@ -59,7 +60,8 @@ impl<'a> Side<'a> {
                 None => (!own.addresses.is_empty()).then_some(Self::Routed(own)),
             };
         };
-        let subinterface = routed_interfaces(port).find(|interface| interface.mode.is(Mode::Subinterface(tag)));
+        let is_for_tag = |own: &&Interface| matches!(own.mode.value(), Some(Mode::Subinterface(own)) if *own == tag);
+        let subinterface = Some(own).filter(is_for_tag).or_else(|| subinterfaces(port).find(is_for_tag));
         subinterface.map(Self::Routed).or_else(|| match own.mode.value() {
             Some(Mode::Trunk { allowed, .. }) => allowed.contains(tag).then_some(Self::Bridged(tag)),
             Some(_) => None,
@@ -79,9 +81,12 @@ pub(super) fn vrf_place(vrf: Fact<Vrf>) -> Place {
     Place::Vrf(vrf.get().unwrap_or_default())
 }
 
+fn subinterfaces(port: &Port) -> impl Iterator<Item = &Interface> {
+    port.vlan_interfaces.iter().filter(|interface| interface.subinterface.is_some())
+}
+
 pub(super) fn routed_interfaces(port: &Port) -> impl Iterator<Item = &Interface> {
-    let subinterfaces = port.vlan_interfaces.iter().filter(|interface| interface.subinterface.is_some());
-    port.is_routed().then_some(&port.interface).into_iter().chain(subinterfaces)
+    port.is_routed().then_some(&port.interface).into_iter().chain(subinterfaces(port))
 }
 
 fn subinterface_tags(port: &Port) -> impl Iterator<Item = VlanId> {
@@ -91,14 +96,19 @@ fn subinterface_tags(port: &Port) -> impl Iterator<Item = VlanId> {
     })
 }
 
+/// Whether a port has just one side, as most do.
+fn is_untagged(port: &Port) -> bool {
+    port.vlan_interfaces.is_empty() && matches!(port.interface.mode.value(), Some(Mode::Routed | Mode::Access(_)))
+}
+
 pub(super) fn is_trunk(port: &Port) -> bool {
     matches!(port.interface.mode.value(), Some(Mode::Trunk { .. }))
 }
 
 /// Whether two addresses can be neighbours, which they are if either's subnet holds the other.
 pub(super) fn are_neighbours(a: Address, b: Address) -> bool {
-    let prefix = a.prefix.min(b.prefix);
-    a.family() == b.family() && Address { prefix, ..a }.subnet() == Address { prefix, ..b }.subnet()
+    let unused = if a.ip.is_ipv4() { u128::BITS - u32::BITS } else { 0 };
+    a.family() == b.family() && (bits(a.ip) ^ bits(b.ip)).leading_zeros() >= unused + u32::from(a.prefix.min(b.prefix))
 }
 
 /// Whether two routed interfaces on one cable can exchange routes.
@@ -116,6 +126,8 @@ pub struct Nodes {
     starts: Vec<u32>,
     /// The VLANs that a host, gateway, tunnel or untagged port uses anywhere in the site.
     used: Vec<VlanId>,
+    /// By a VLAN's number, how many of those are that one or a later one.
+    from_end: Vec<u16>,
 }
 
 impl Nodes {
@@ -135,7 +147,11 @@ impl Nodes {
             }
             starts.push(places.len() as u32);
         }
-        Self { places, starts, used }
+        let mut from_end = Vec::new();
+        for (position, vlan) in used.iter().enumerate() {
+            from_end.resize(usize::from(vlan.get()) + 1, (used.len() - position) as u16);
+        }
+        Self { places, starts, used, from_end }
     }
 
     pub fn count(&self) -> usize {
@@ -170,15 +186,22 @@ impl Nodes {
     /// `None` for a VLAN that the switch does not bridge.
     pub fn find(&self, device: DeviceId, place: Place) -> Option<Node> {
         let Range { start, end } = self.range(device);
-        let position = self.places[start as usize..end as usize].binary_search(&(device, place)).ok()?;
+        let own = &self.places[start as usize..end as usize];
+        // Most switches have one VRF, and bridge every VLAN that is used.
+        let likely = match place {
+            Place::Vrf(_) => 0,
+            Place::Vlan(vlan) => own.len().saturating_sub(usize::from(*self.from_end.get(usize::from(vlan.get()))?)),
+        };
+        let position = if own.get(likely)?.1 == place { likely } else { own.binary_search(&(device, place)).ok()? };
         Some(Node(start + position as u32))
     }
 
     /// Each tag that a port lets in, or none, with what becomes of its frames.
     pub(super) fn sides<'a>(&'a self, port: &'a Port) -> impl Iterator<Item = (Option<VlanId>, Side<'a>)> {
         let vlans = if is_trunk(port) || port.interface.mode.value().is_none() { &self.used[..] } else { &[] };
-        let tags = subinterface_tags(port).chain(vlans.iter().copied()).map(Some);
-        [None].into_iter().chain(tags).filter_map(|tag| Some((tag, Side::of(port, tag)?)))
+        let own: Vec<VlanId> = if is_untagged(port) { Vec::new() } else { subinterface_tags(port).collect() };
+        let tags = own.into_iter().chain(vlans.iter().copied()).map(Some);
+        std::iter::once(None).chain(tags).filter_map(|tag| Some((tag, Side::of(port, tag)?)))
     }
 
     /// The VLANs and VRFs that a port leads into.
@@ -198,7 +221,10 @@ fn named_places(network: &Network, roles: &PortMap<Role>, id: DeviceId) -> Vec<P
             places.extend(tags.map(|(tag, _)| Place::Vlan(*tag)));
             continue;
         }
-        places.extend(Side::of(port, None).map(Side::place));
+        places.extend(Side::of(port, None).map(Side::place).filter(|own| places.last() != Some(own)));
+        if is_untagged(port) {
+            continue;
+        }
         places.extend(routed_interfaces(port).map(|interface| vrf_place(interface.vrf)));
         places.extend(subinterface_tags(port).map(Place::Vlan));
         if let Some(Mode::Trunk { allowed, .. }) = port.interface.mode.value().filter(|_| roles[id].edge) {

@@ -179,12 +179,12 @@ impl<'a> Step<'a> {
         // What a host outside the step is taken to send depends on its switch port.
         let side = forms[usize::from(cargo.is_none() && self.forms(leg.devices()[0]).len() == 1)] as usize;
         let Traffic { packets, size, family } = cargo.map_or(leg.sent[side], |cargo| cargo.mixed);
-        let hop = Hop { stream: Stream { packets, size, family, ..leg.hops[side].stream }, ..*leg.hops[side] };
+        let stream = Stream { packets, size, family, ..leg.hops[side].stream };
         let [from, to] = mixed.map(|end| Some(end?.port));
-        let crossing = cross(from, to, hop.stream, self.flow_control(leg), &mut self.candidates);
+        let crossing = cross(from, to, stream, self.flow_control(leg), &mut self.candidates);
         // A NIC that goes on pausing the same priorities, and puts the packet in another, has missed its marking.
         let misses_marking = || {
-            let paused = [Form::Old, Form::New].map(|form| ends([form; 2])[1]?.port.paused_priorities().get());
+            let paused = [Form::Old, Form::New].map(|form| ends([form; 2])[1]?.port.paused());
             let is_lossy = to.zip(crossing.class).is_some_and(|(to, class)| to.nic.is_some() && !to.is_lossless(class));
             is_lossy && paused[0] == paused[1]
         };
@@ -196,13 +196,13 @@ impl<'a> Step<'a> {
             (Outcome::Fault(_), _) => return Err(Loss::Priority),
             _ => {}
         }
-        let size = largest_packet(&hop, from, to, &sides[1].network.site.config.intent);
+        let size = largest_packet(&stream, from, to, &sides[1].network.site.config.intent);
         let is_too_large =
             |size: &Mtu| !fits([from, to], crossing.class, *size) || self.gateway_mtu(leg, mixed, *size).is_some();
         if let Some(size) = size.filter(is_too_large) {
             return Err(Loss::Size(size));
         }
-        let mixed = Traffic { packets: crossing.next.packets, size: hop.stream.size, family };
+        let mixed = Traffic { packets: crossing.next.packets, size: stream.size, family };
         Ok(Cargo { unmixed: leg.arriving, mixed, lanes })
     }
 

@@ -20,7 +20,7 @@ pub fn check(context: &Context<'_>, found: &mut Violations) {
     // A port that goes by PCP, or whose classes are not shown, may keep any DSCP lossless.
     let is_decided = |port: &PortView<'_>| {
         port.lossless_pcps().is_empty()
-            && port.paused_priorities().get().is_some()
+            && port.paused().is_some()
             && !port.interface.classifier.is_unknown()
             && port.classifier().is_none_or(|own| own.entries.iter().all(|entry| entry.class.get().is_some()))
     };
