@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use super::{Address, Certainty, DscpSet, IpFamily, Origin, Text};
+use super::{Address, Certainty, DscpSet, IpFamily, Origin, Sparse, Text};
 
 pub const VXLAN_PORT: u16 = 4789;
 
@@ -51,8 +51,8 @@ pub struct Filter {
 /// A packet must pass all the filters of its direction.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filters {
-    pub ingress: Vec<Arc<Filter>>,
-    pub egress: Vec<Arc<Filter>>,
+    pub ingress: Sparse<Arc<Filter>>,
+    pub egress: Sparse<Arc<Filter>>,
 }
 
 /// What is known of some RoCE packets.

@@ -17,6 +17,7 @@ mod qos;
 mod remedy;
 mod sending;
 mod settings;
+mod sparse;
 
 pub use alteration::*;
 pub use change::*;
@@ -35,5 +36,6 @@ pub use qos::*;
 pub use remedy::*;
 pub use sending::*;
 pub use settings::*;
+pub use sparse::*;
 
 pub use crate::base::*;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Address, Class, ClassId, Classified, Classifier, Dscp, DscpSet, Fact, Header, Interface, IpFamily, Location, Mac,
-    Mode, Nic, Origin, Priority, PrioritySet, Queue, Text, Transport,
+    Mode, Nic, Origin, Priority, PrioritySet, Queue, Sparse, Text, Transport,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -71,7 +71,7 @@ pub struct Headroom {
 #[repr(C)]
 pub struct Port {
     pub nic: Option<Box<Nic>>,
-    pub headroom: Option<Box<Headroom>>,
+    pub headroom: Option<Arc<Headroom>>,
     /// Indexed by [`ClassId`], like `queues`.
     pub classes: Arc<[Class]>,
     pub queues: Arc<[Queue]>,
@@ -96,7 +96,7 @@ pub struct Port {
     pub mac: Option<Mac>,
     /// Searched for a neighbour's name. It may hold secrets and is never shown.
     pub description: Option<(Arc<str>, Origin)>,
-    pub vlan_interfaces: Vec<Interface>,
+    pub vlan_interfaces: Sparse<Interface>,
     /// Whether this end takes part in DCBX.
     pub negotiates: Fact<bool>,
     /// Status output shows that PFC is left to DCBX.
@@ -320,7 +320,7 @@ impl Port {
             interface,
             aliases: self.aliases.clone(),
             description: self.description.clone(),
-            vlan_interfaces: Vec::new(),
+            vlan_interfaces: Sparse::default(),
             headroom: self.headroom.clone(),
             map_entries: self.map_entries.clone(),
             ..*self

@@ -20,14 +20,14 @@ impl<'c> Acls<'c> {
     }
 
     pub fn filters(&mut self, interfaces: &[Place<'_>]) -> Filters {
-        let [ingress, egress] = ["inbound", "outbound"].map(|direction| {
+        let [ingress, egress]: [Vec<_>; 2] = ["inbound", "outbound"].map(|direction| {
             let bound = interfaces.iter().flat_map(|interface| interface.child("acl").entries());
             let bound = bound.map(|(name, binding)| (name, binding.child(direction)));
             let bound = bound.filter(|(_, binding)| !binding.child("control-plane").exists());
             let bound: Vec<_> = bound.filter_map(|(name, binding)| Some((name, binding.line()?))).collect();
             [IpFamily::V4, IpFamily::V6].into_iter().flat_map(|family| self.of_family(&bound, family)).collect()
         });
-        Filters { ingress, egress }
+        Filters { ingress: ingress.into(), egress: egress.into() }
     }
 
     fn of_family(&mut self, bound: &[(&'static str, Origin)], family: IpFamily) -> Vec<Arc<Filter>> {

@@ -204,7 +204,7 @@ impl<'c> Resolver<'c> {
         let speed_mbps = parents.first().map(|own| interfaces::speed_mbps(*own)).unwrap_or_default();
         if port.pfc.is(Pfc::On) {
             let cable_m = pausing.cable_m;
-            port.headroom = Some(Box::new(Headroom { cable_m, speed_mbps, ..Headroom::default() }));
+            port.headroom = Some(Headroom { cable_m, speed_mbps, ..Headroom::default() }.into());
         }
 
         let key @ [scheduling, marking] = [bound("egress-scheduler").0, bound("congestion-control").0];

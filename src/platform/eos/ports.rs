@@ -321,6 +321,6 @@ impl<'a> Resolver<'a> {
                 ..Interface::tagged(*vlan, None)
             }));
         }
-        port.vlan_interfaces = vlans;
+        port.vlan_interfaces = vlans.into();
     }
 }

@@ -196,7 +196,7 @@ impl<'c> Resolver<'c> {
             port.link_pause = port.link_pause.map(|_| LinkPause::Off);
             let cable_m = profile.place.get("input cable-length").or_default(|word| word.parse().ok(), 100);
             port.headroom =
-                Some(Box::new(Headroom { cable_m, speed_mbps: interfaces::speed_mbps(own), ..Headroom::default() }));
+                Some(Headroom { cable_m, speed_mbps: interfaces::speed_mbps(own), ..Headroom::default() }.into());
             if profile.field == Some(Field::Pcp) {
                 pause::negotiate(self.root.get("protocols dcbx"), port);
             }

@@ -79,3 +79,25 @@ pub fn captures(fragments: &[Fragment]) -> Vec<Cow<'_, Capture>> {
 pub fn jobs(fragments: &[Fragment]) -> Vec<&Job> {
     records(fragments).into_iter().flat_map(|Record(capture)| &capture.jobs).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::platform::linux::transcript;
+    use crate::syntax::transcript::Document;
+
+    #[test]
+    fn shared_output_keeps_each_hosts_own_lines_and_its_place_among_commands() {
+        let session = "root@HOST:~# ip link set eth1 mtu 9000\nroot@HOST:~# cma_roce_tos -d mlx5_0\n106\n";
+        let session = session.repeat(2) + "root@HOST:~# ip link set eth1 mtu 1500\n";
+        for (host, skipped) in [("gpu1", 3), ("gpu2", 0), ("gpu3", 7)] {
+            let text = "\n".repeat(skipped) + &session.replace("HOST", host);
+            let record = Record::new(transcript::read(&Document::new(host.into(), &text)).remove(0));
+            assert_eq!(record.0.observations.len(), 3);
+            let capture = record.capture();
+            let lines: Vec<usize> = capture.observations.iter().map(|found| found.at.line as usize - skipped).collect();
+            assert_eq!(lines, [1, 3, 4, 6, 7]);
+            assert!(capture.observations.iter().all(|found| found.at.path.as_str() == host));
+        }
+    }
+}

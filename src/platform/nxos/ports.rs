@@ -65,7 +65,7 @@ struct Resolver<'a> {
     system_queues: Arc<[Queue]>,
     own_queues: FxHashMap<Text, Arc<[Queue]>>,
     /// By input queuing policy.
-    headrooms: FxHashMap<Option<Text>, Option<Headroom>>,
+    headrooms: FxHashMap<Option<Text>, Option<Arc<Headroom>>>,
     subinterfaces: FxHashMap<Text, Vec<(Text, &'a Block)>>,
 }
 

@@ -47,7 +47,7 @@ pub fn resolve(reader: &mut Reader<'_>, ports: &mut [Port], names: &mut FixNames
             let lossless = classes.iter().filter(|class| port.is_lossless(**class));
             let groups =
                 lossless.filter_map(|class| Some((*class, port_maps.look_up(Table::ClassToGroup, *class).get()?)));
-            port.headroom = Some(Box::new(buffers.headroom(database, port.name, groups)));
+            port.headroom = Some(buffers.headroom(database, port.name, groups).into());
         }
         let queue = |class: &ClassId| {
             let number = port_maps.look_up(Table::ClassToQueue, *class).get();

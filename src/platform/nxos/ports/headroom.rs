@@ -1,5 +1,7 @@
 //! What a port keeps free for the traffic that arrives after a pause.
 
+use std::sync::Arc;
+
 use super::Resolver;
 use crate::model::*;
 use crate::platform::modal::MapKind;
@@ -10,15 +12,15 @@ use crate::platform::nxos::policies::InForce;
 const DEFAULT_CABLE_M: u32 = 100;
 
 impl Resolver<'_> {
-    pub(super) fn headroom(&mut self, block: &Block) -> Option<Box<Headroom>> {
+    pub(super) fn headroom(&mut self, block: &Block) -> Option<Arc<Headroom>> {
         let places = [&block.own.policies, &self.config.own.system_policies];
         let queuing = places.into_iter().find_map(|policies| policies[Attachment::QueuingInput].value());
         if !self.headrooms.contains_key(&queuing) {
-            self.headrooms.insert(queuing, self.stated(queuing));
+            self.headrooms.insert(queuing, self.stated(queuing).map(Arc::new));
         }
-        let (stated, speed) = (self.headrooms.get(&queuing)?.clone(), block.own.speed_mbps.set());
-        let stated = stated.or_else(|| speed.map(|_| Headroom::default()))?;
-        Some(Box::new(Headroom { speed_mbps: speed.into(), ..stated }))
+        let stated = self.headrooms.get(&queuing)?;
+        let Some(speed) = block.own.speed_mbps.set() else { return stated.clone() };
+        Some(Arc::new(Headroom { speed_mbps: Some(speed).into(), ..stated.as_deref().cloned().unwrap_or_default() }))
     }
 
     /// An input queuing policy's sizes beat those of network-qos.
