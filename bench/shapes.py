@@ -2,6 +2,7 @@
 """Writes inputs of unusual shapes. Each should cost about ten times as much at ten times the size."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -44,6 +45,16 @@ def markings(folder: Path, size: int) -> None:
         return fill("linux", {"nic": nics}, name=name)
 
     fabric.write(folder, size, host=hosts.Host(hosts.linux_port, capture))
+
+
+def lossless_markings(folder: Path, size: int) -> None:
+    """Every device keeps every DSCP lossless, so that each of 320 kinds of packet crosses every link."""
+    markings(folder, size)
+    for config in (folder / "switches").iterdir():
+        config.write_text(config.read_text().replace("match dscp 26", "match dscp 0-47,49-63"))
+    for capture in (folder / "hosts").iterdir():
+        text = re.sub(r"\tprio:[^3] dscp:.*\n", "", capture.read_text())
+        capture.write_text(text.replace("31,30,29,28,27,26,25,24", ",".join(f"{dscp:02}" for dscp in range(64))))
 
 
 def ring(folder: Path, size: int) -> None:
@@ -122,6 +133,7 @@ SHAPES = {
     "device-globs": Shape(partial(device_entries, "g*u{}"), 400, "hosts, each with a `[[device]]` glob"),
     "sites": Shape(sites, 300, "sites, each with a `rocelint.toml`"),
     "markings": Shape(markings, 2, "pods, with a different ToS and MTU on each NIC", "broken", 1),
+    "all-lossless": Shape(lossless_markings, 2, "pods, the same with every ToS kept lossless", "broken", 1),
     "ring": Shape(ring, 200, "switches in a ring"),
     "veths": Shape(veths, 2_000, "veths on one host"),
     "trunks": Shape(lambda folder, size: trunks(folder, size, 4_094), 20, "leaves, on trunks with 4,094 VLANs"),

@@ -229,9 +229,7 @@ impl Before {
         after: &Inputs,
     ) -> Result<(Option<Baseline>, Vec<Site>)> {
         let matters_alone = earlier.matters_alone;
-        let has_setup =
-            |file: &ParsedFile| file.intent.is_some() || file.contents.fragments.iter().any(|own| own.is_setup);
-        let (baseline, sites) = if earlier.files.iter().any(has_setup) {
+        let (baseline, sites) = if earlier.files.iter().any(load::has_setup) {
             let baseline = self.baseline(earlier, after);
             let sites = load::assemble(&knowing(&baseline.sites, after.clone()), later, &[]);
             (baseline, sites)

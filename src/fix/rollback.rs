@@ -12,7 +12,7 @@ use super::{State, Step, commands};
 use crate::base::error::Result;
 use crate::base::grouped;
 use crate::base::rule::Rule;
-use crate::load::{behave_alike, effect};
+use crate::load::{behave_alike, have_same_effect};
 use crate::model::{Device, Impact, Text};
 use crate::plan::Target;
 
@@ -88,7 +88,7 @@ impl Rollback {
 
 /// The settings that are in effect on one and not on the other.
 fn altered(was: &Device, now: &Device) -> Vec<Difference> {
-    if effect(was) == effect(now) {
+    if have_same_effect(was, now) {
         return Vec::new();
     }
     let mut found = Vec::new();

@@ -20,8 +20,7 @@ pub fn right_tos(context: &Context<'_>, nic: PortView<'_>, setting: Text) -> Opt
 
 /// The MTU that the switch's other ports use, if that is enough.
 pub fn ample_mtu(context: &Context<'_>, id: PortId, size: Mtu) -> Mtu {
-    let others = context.network.ports_of(id.device).filter_map(|(_, port)| port.interface.mtu.get());
-    others.max().filter(|largest| *largest >= size && largest.is_jumbo()).unwrap_or(JUMBO)
+    context.largest_mtu(id.device).filter(|largest| *largest >= size && largest.is_jumbo()).unwrap_or(JUMBO)
 }
 
 /// Gives a bare port all that a RoCE port of the same switch has.

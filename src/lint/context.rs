@@ -19,13 +19,15 @@ pub struct Context<'a> {
     indexes: Indexes,
 }
 
-/// Each is built from all hops or sources when a rule first asks, which on a healthy fabric is never.
+/// Each is built from all hops, sources or ports when a rule first asks, which on a healthy fabric is never.
 #[derive(Default)]
 struct Indexes {
     stopped_at_classifier: OnceLock<FxHashSet<PortId>>,
     with_unproven_hop: OnceLock<FxHashSet<FabricId>>,
     guessed_ports: OnceLock<FxHashMap<PortId, PortId>>,
     with_carried_vlan: OnceLock<FxHashSet<DeviceId>>,
+    largest_mtus: OnceLock<Vec<Option<Mtu>>>,
+    paused_by_switches: OnceLock<Vec<PrioritySet>>,
 }
 
 /// A port with its id.
@@ -163,6 +165,20 @@ impl<'a> Context<'a> {
     pub fn guessed_port(&self, nic: PortId) -> Option<PortId> {
         let find = || self.flow.hops.iter().rev().filter_map(guessed_link).map(|[nic, port]| (nic, port)).collect();
         self.indexes.guessed_ports.get_or_init(find).get(&nic).copied()
+    }
+
+    /// The largest MTU of a device's ports.
+    pub fn largest_mtu(&self, device: DeviceId) -> Option<Mtu> {
+        let largest = |id| self.network.ports_of(id).filter_map(|(_, port)| port.interface.mtu.get()).max();
+        self.indexes.largest_mtus.get_or_init(|| self.network.site.device_ids().map(largest).collect())[device.index()]
+    }
+
+    /// The priorities that any switch of a port's fabric pauses.
+    pub fn paused_by_switches(&self, id: PortId) -> PrioritySet {
+        let add = |all, id: &PortId| all | self.network.port(*id).paused().unwrap_or_default();
+        let find = || self.flow.fabrics.iter().map(|own| own.ports.iter().fold(PrioritySet::EMPTY, add)).collect();
+        let all = self.indexes.paused_by_switches.get_or_init(find);
+        self.role(id).fabric.map_or(PrioritySet::EMPTY, |fabric| all[fabric.index()])
     }
 
     /// Whether some NIC of a host has a VLAN that its switch port carries.

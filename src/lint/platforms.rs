@@ -9,7 +9,7 @@ use super::next_boot::with_forecast;
 use super::violation::Violations;
 use crate::base::rule::{Rule, Severity};
 use crate::config::RoceMode;
-use crate::model::{ClassId, Diagnostic, Port, Scope, text};
+use crate::model::{ClassId, Diagnostic, Scope, Text, text};
 use crate::network::flow::Outcome;
 use crate::network::{DeviceId, PortId};
 
@@ -30,18 +30,29 @@ pub fn violations(context: &Context<'_>) -> Violations {
     let may_be_lossy = context.intent.mode.is(RoceMode::Lossy);
     let mut found = Violations::default();
     for device in site.device_ids() {
-        let ports = |test: &dyn Fn(PortId, &Port) -> bool| {
-            site.ports_of(device).filter(|(id, port)| test(*id, port)).map(|(id, _)| id).collect::<Vec<_>>()
+        // A device may have a diagnostic for each of its ports.
+        let by_name = LazyCell::new(|| {
+            let mut by_name: FxHashMap<Text, Vec<PortId>> = FxHashMap::default();
+            for (id, port) in site.ports_of(device) {
+                for name in [port.name].into_iter().chain(Some(port.configured_as()).filter(|own| *own != port.name)) {
+                    by_name.entry(name).or_default().push(id);
+                }
+            }
+            by_name
+        });
+        let named = |name: Text, test: &dyn Fn(PortId) -> bool| {
+            let all = by_name.get(&name).into_iter().flatten().copied();
+            all.filter(|id| site.port(*id).name == name && test(*id)).collect()
         };
         for diagnostic in &site.device(device).diagnostics {
             let concerned = match diagnostic.scope {
                 Scope::Device => Vec::new(),
-                Scope::Port(name) => ports(&|_, port| port.name == name || port.configured_as() == name),
+                Scope::Port(name) => by_name.get(&name).cloned().unwrap_or_default(),
                 Scope::RocePorts if may_be_lossy && diagnostic.rule.manual().needs_lossless => continue,
-                Scope::RocePorts => ports(&|id, _| roles[id].roce),
-                Scope::RocePort(name) => ports(&|id, port| roles[id].roce && port.name == name),
+                Scope::RocePorts => site.ports_of(device).map(|(id, _)| id).filter(|id| roles[*id].roce).collect(),
+                Scope::RocePort(name) => named(name, &|id| roles[id].roce),
                 Scope::Class(class) => passing.get(&(device, class)).cloned().unwrap_or_default(),
-                Scope::PortClass(name, class) => ports(&|id, port| port.name == name && crossed.contains(&(id, class))),
+                Scope::PortClass(name, class) => named(name, &|id| crossed.contains(&(id, class))),
             };
             if concerned.is_empty() && matches!(diagnostic.scope, Scope::Device | Scope::Port(_)) {
                 found.add(Some(device), None, None, diagnostic.clone());

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashSet;
 
 use super::backup::{Staleness, Unchecked};
-use super::effect::effect;
+use super::effect::have_same_effect;
 use crate::base::error::Result;
 use crate::base::rule::Rule;
 use crate::model::{Device, Diagnostic, Origin, Platform, Scope, Text, text};
@@ -67,7 +67,7 @@ pub fn build(mut parts: Parts<'_>, edited: &Edited) -> Result<Option<Device>> {
     };
     let mut differing = Vec::new();
     for rival in rivals {
-        if let Some(copy) = build_from(rival)?.filter(|copy| effect(copy) != effect(&device)) {
+        if let Some(copy) = build_from(rival)?.filter(|copy| !have_same_effect(copy, &device)) {
             differing.push(rival.at);
             add_rival(&mut device, copy);
         }
@@ -81,7 +81,7 @@ pub fn build(mut parts: Parts<'_>, edited: &Edited) -> Result<Option<Device>> {
         device.diagnostics.push(duplicate("configs", message, used, &differing));
     }
     for backup in outranked.into_iter().filter(|other| other.earlier.is_some()) {
-        if !edited.contains(&used.path) && build_from(backup)?.is_some_and(|copy| effect(&copy) != effect(&device)) {
+        if !edited.contains(&used.path) && build_from(backup)?.is_some_and(|copy| !have_same_effect(&copy, &device)) {
             device.diagnostics.push(Unchecked { backup: backup.at, used }.note());
         }
     }
@@ -102,7 +102,7 @@ fn duplicate(cause: &str, message: Text, first: Origin, others: &[Origin]) -> Di
 }
 
 fn add_rival(device: &mut Device, copy: Device) {
-    if device.rivals.len() < MOST_RIVALS && device.rivals.iter().all(|known| effect(known) != effect(&copy)) {
+    if device.rivals.len() < MOST_RIVALS && device.rivals.iter().all(|known| !have_same_effect(known, &copy)) {
         device.rivals.push(copy);
     }
 }
@@ -156,7 +156,7 @@ fn with_captures(parts: &mut Parts<'_>, edited: &Edited) -> Result<Option<Device
         _ => false,
     };
     device.diagnostics.retain(|found| !(is_conflict(found) && is_settled(found)));
-    for copy in copies.into_iter().filter(|copy| effect(copy) != effect(&device)).collect::<Vec<_>>() {
+    for copy in copies.into_iter().filter(|copy| !have_same_effect(copy, &device)).collect::<Vec<_>>() {
         add_rival(&mut device, copy);
     }
     let message = text!("Captures of {} disagree, and nothing shows which is current.", device.name);

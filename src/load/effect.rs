@@ -3,19 +3,37 @@
 use crate::base::rule::Rule;
 use crate::model::{Classified, Device, DscpSet, Entry, Port, Priority};
 
-/// Equal for two copies of a device that behave alike.
-pub fn effect(device: &Device) -> Vec<String> {
-    effect_by(device, entries)
+/// Whether two copies of a device behave alike.
+pub fn have_same_effect(one: &Device, other: &Device) -> bool {
+    compare(one, other, entries)
 }
 
-/// Slower than comparing their effects, but true also where their classifiers say the same in other entries.
+/// Slower, but true also where their classifiers say the same in other entries.
 pub fn behave_alike(one: &Device, other: &Device) -> bool {
-    effect_by(one, outcomes) == effect_by(other, outcomes)
+    compare(one, other, outcomes)
 }
 
-fn effect_by(device: &Device, classifier: fn(&Port) -> Vec<String>) -> Vec<String> {
+fn compare(one: &Device, other: &Device, classifier: fn(&Port) -> Vec<String>) -> bool {
+    let is_same: Vec<bool> = one.ports.iter().zip(&other.ports).map(|(one, other)| is_same(one, other)).collect();
+    effect(one, &is_same, classifier) == effect(other, &is_same, classifier)
+}
+
+/// Whether the same lines give two switch ports the same settings, which spares spelling those out. It compares
+/// every field that `of_port` and `SETTINGS` read.
+fn is_same(one: &Port, other: &Port) -> bool {
+    macro_rules! agree {
+        ($($($field:ident).+),*) => { $(one.$($field).+ == other.$($field).+)&&* };
+    }
+    [one, other].iter().all(|port| port.nic.is_none() && port.vlan_interfaces.is_empty())
+        && agree!(name, down, role, bundle, lacp, pfc, link_pause, watchdog, negotiates, untagged_pcp, headroom)
+        && agree!(interface.vlan, interface.mode, interface.mtu, interface.addresses, interface.vrf)
+        && agree!(interface.classifier, classes, queues)
+}
+
+/// Leaves out the ports that are the same in the other copy.
+fn effect(device: &Device, is_same: &[bool], classifier: fn(&Port) -> Vec<String>) -> Vec<String> {
     let mut facts = Vec::new();
-    for port in &device.ports {
+    for (_, port) in device.ports.iter().enumerate().filter(|(position, _)| is_same.get(*position) != Some(&true)) {
         facts.push(of_port(port, classifier));
         facts.extend(port.vlan_interfaces.iter().map(|tagged| of_port(&port.through(tagged), classifier)));
     }

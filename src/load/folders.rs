@@ -84,8 +84,10 @@ impl Labels {
                 continue;
             }
             let paths: Vec<Vec<_>> = folders.iter().map(|folder| folder.iter().collect()).collect();
+            let shared: Vec<_> =
+                paths[0].iter().filter(|part| paths.iter().all(|other| other.contains(part))).collect();
             for (folder, path) in folders.iter().zip(&paths) {
-                let own = path.iter().filter(|part| !paths.iter().all(|other| other.contains(part)));
+                let own = path.iter().filter(|part| !shared.contains(part));
                 let label = own.map(|part| part.to_string_lossy().replace('.', "-")).collect::<Vec<_>>().join("-");
                 labels.extend((!label.is_empty()).then(|| (Box::from(*folder), label.into())));
             }

@@ -17,10 +17,10 @@ mod ticket_scope;
 mod typed;
 mod unread;
 
-pub use effect::{behave_alike, effect};
+pub use effect::{behave_alike, have_same_effect};
 pub use gather::{Inputs, Request, Selection, gather};
 pub use plans::{named_by_plan, planned};
-pub use profiles::{Change, files_in_use};
+pub use profiles::{Change, files_in_use, has_setup};
 pub use read::{ParsedFile, is_inert, parse_leniently, read_all};
 pub use split::assemble;
 pub use text::{read_config, read_document};

@@ -61,6 +61,7 @@ mod rules;
 mod safety;
 mod script_intent;
 mod senders;
+mod shapes;
 mod show;
 mod snapshots;
 mod sonic;

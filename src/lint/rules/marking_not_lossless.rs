@@ -11,18 +11,11 @@ impl Check for super::MarkingNotLossless {
 }
 
 /// Whether a NIC should pause the priority that it sends on. `[intent]` decides, else its switch, else the majority.
-fn is_better_priority(
-    context: &Context<'_>,
-    nic: PortId,
-    fabric: &Fabric,
-    sent: Priority,
-    paused: PrioritySet,
-) -> bool {
+fn is_better_priority(context: &Context<'_>, nic: PortId, sent: Priority, paused: PrioritySet) -> bool {
     let intended = context.intent.priorities();
     let switch = context.network.peer(nic).filter(|peer| context.network.is_switch(*peer));
-    let far = switch.as_ref().map_or(&fabric.ports[..], std::slice::from_ref);
-    let far = far.iter().filter_map(|id| context.port(*id).paused());
-    let far = far.fold(PrioritySet::EMPTY, |all, own| all | own);
+    let far =
+        switch.map_or_else(|| context.paused_by_switches(nic), |id| context.port(id).paused().unwrap_or_default());
     let standing = |priorities: PrioritySet| {
         let is_intended = !(intended & priorities).is_empty();
         (is_intended, !(far & priorities).is_empty(), context.support(nic, priorities))
@@ -51,7 +44,7 @@ fn not_lossless(context: &Context<'_>, source: &Source<'_>, priority: Priority) 
     // Whichever of the three settings the rest of the fabric contradicts is the likeliest culprit.
     let dscp_is_right = fabric.switch_dscps.contains(dscp) || intent.dscps().contains(dscp);
     let is_unreachable = dscp != Dscp::ZERO && fabric.switch_dscps.is_empty() && port.sends_lossless().is_empty();
-    let (lines, remedy) = if is_better_priority(context, port.id, fabric, priority, paused)
+    let (lines, remedy) = if is_better_priority(context, port.id, priority, paused)
         && (dscp_is_right || fabric.switch_dscps.is_empty() && priority != Priority::ZERO)
     {
         ([pfc, marked, mapped], Some(Remedy::PausePriority { class: priority.into(), priority }))

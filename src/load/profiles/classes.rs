@@ -49,6 +49,11 @@ fn is_portable(fragment: &Fragment) -> bool {
         && (fragment.is_setup || fragment.kind == FragmentKind::Jobs || is_script())
 }
 
+/// Whether a file may be part of a profile.
+pub fn has_setup(file: &ParsedFile) -> bool {
+    file.intent.is_some() || file.contents.fragments.iter().any(|own| own.is_setup)
+}
+
 /// The files that some profile draws on.
 pub fn files_in_use(files: &[ParsedFile]) -> FxHashSet<Text> {
     let intent: Vec<IntentFile> = files.iter().filter_map(|file| file.intent.clone()).collect();
@@ -58,7 +63,6 @@ pub fn files_in_use(files: &[ParsedFile]) -> FxHashSet<Text> {
 
 /// Leaves in `files` only the fragments that are about one device, and the jobs of the whole site.
 pub fn set_aside(files: &mut [ParsedFile], config: &Config) -> Result<Classes> {
-    let has_setup = |file: &ParsedFile| file.intent.is_some() || file.contents.fragments.iter().any(|own| own.is_setup);
     if config.profiles.is_empty() && !files.iter().any(has_setup) {
         return Ok(Classes::default());
     }

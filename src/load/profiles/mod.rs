@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 
 pub use self::bind::bind;
-pub use self::classes::{files_in_use, set_aside};
+pub use self::classes::{files_in_use, has_setup, set_aside};
 pub use self::earlier::{Change, add_earlier};
 pub use self::known::{Known, add_linked_ports};
 use crate::model::{Device, Text, Topic, name_key};

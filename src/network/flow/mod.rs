@@ -17,7 +17,7 @@ mod stream;
 mod walk;
 
 pub use domain::Domain;
-pub use fabric::{Fabric, FabricId, FlowControl};
+pub use fabric::{Fabric, FabricId, FlowControl, is_vacant};
 pub use graph::Graph;
 pub use hop::{Crossing, Fault, Outcome, cross};
 pub use roles::{Carried, Role, declared_off};

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::nodes::{Side, are_neighbours, is_trunk};
 use super::{Domains, Node};
 use crate::model::*;
-use crate::network::flow::Role;
+use crate::network::flow::{Role, is_vacant};
 use crate::network::{DeviceId, Network, PortId, PortMap};
 
 /// An edge port, with the RoCE NIC on it if that is known.
@@ -107,16 +107,11 @@ impl Peers {
 
 /// Sorts members into parts by their keys, and pairs every other part with the best. On a tie the best is paired with
 /// the next too, so that no name decides which is cut off.
-pub fn parts<T: Clone, K: Eq + Hash, R: Ord>(
+pub fn parts<T, K: Clone + Eq + Hash, R: Ord>(
     members: impl IntoIterator<Item = (K, T)>,
     rank: impl Fn(&[T]) -> R,
 ) -> (Vec<Vec<T>>, Vec<[usize; 2]>) {
-    let (mut positions, mut parts) = (FxHashMap::default(), Vec::<Vec<T>>::new());
-    for (key, member) in members {
-        let position = *positions.entry(key).or_insert(parts.len());
-        parts.resize(parts.len().max(position + 1), Vec::new());
-        parts[position].push(member);
-    }
+    let mut parts: Vec<Vec<T>> = grouped(members.into_iter()).into_iter().map(|(_, part)| part).collect();
     parts.sort_by_cached_key(|part| Reverse(rank(part)));
     let tie = matches!(&parts[..], [best, next, ..] if rank(best) == rank(next)).then_some([0, 1]);
     let pairs = tie.into_iter().chain((1..parts.len()).map(|part| [part, 0])).collect();
@@ -151,10 +146,8 @@ fn on_switch(network: &Network, roles: &PortMap<Role>, domains: &Domains, id: De
     let first_half = LazyCell::new(|| network.pairs.iter().find(|pair| pair[1] == id).map_or(id, |pair| pair[0]));
     for (edge, port) in network.site.ports_of(id).filter(|(edge, _)| roles[*edge].edge) {
         let nic = network.peer(edge).filter(|nic| roles[*nic].roce);
-        let is_vacant =
-            || network.peer(edge).is_none() && network.unloaded_neighbour(edge).is_none_or(|far| !far.is_switch);
         let unseen = || Host::Unseen(if port.bundle.is_some() { *first_half } else { id }, port.configured_as());
-        let host = nic.map(|nic| Host::Known(nic.device)).or_else(|| is_vacant().then(unseen));
+        let host = nic.map(|nic| Host::Known(nic.device)).or_else(|| is_vacant(network, roles, edge).then(unseen));
         // Trunks that are alike share their legs, of which each may have thousands.
         let mode = port.interface.mode.value().filter(|_| nic.is_none() && is_trunk(port));
         let range =
