@@ -309,7 +309,12 @@ impl VlanSet {
     }
 
     pub fn contains(&self, vlan: VlanId) -> bool {
-        self.0.iter().any(|(first, last)| (*first..=*last).contains(&vlan.0))
+        self.ending_from(vlan.0).first().is_some_and(|(first, _)| *first <= vlan.0)
+    }
+
+    /// The ranges that end at or after a VLAN.
+    fn ending_from(&self, vlan: u16) -> &[(u16, u16)] {
+        &self.0[self.0.partition_point(|(_, last)| *last < vlan)..]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = VlanId> {
@@ -317,15 +322,27 @@ impl VlanSet {
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        Self::from_ranges(self.0.iter().chain(other.0.iter()).copied().collect())
+        Self::from_ranges([&*self.0, &*other.0].concat())
+    }
+
+    pub fn union_of(sets: &[Self]) -> Self {
+        Self::from_ranges(sets.iter().flat_map(|set| set.0.iter().copied()).collect())
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        self.iter().filter(|vlan| !other.contains(*vlan)).collect()
+        let mut kept = Vec::new();
+        for (mut first, last) in self.0.iter().copied() {
+            for (start, end) in other.ending_from(first).iter().take_while(|(start, _)| *start <= last) {
+                kept.extend((first < *start).then(|| (first, start - 1)));
+                first = end + 1;
+            }
+            kept.extend((first <= last).then_some((first, last)));
+        }
+        Self(kept.into())
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().any(|mine| other.0.iter().any(|theirs| mine.0 <= theirs.1 && theirs.0 <= mine.1))
+        self.0.iter().any(|(first, last)| other.ending_from(*first).first().is_some_and(|(start, _)| start <= last))
     }
 }
 
@@ -376,6 +393,17 @@ mod tests {
     fn dscp_names_have_their_numbers() {
         let numbers = ["af31", "CS6", "ef", "default", "63", "64", "af51"].map(|name| Dscp::parse(name).map(Dscp::get));
         assert_eq!(numbers, [Some(26), Some(48), Some(46), Some(0), Some(63), None, None]);
+    }
+
+    #[test]
+    fn sets_of_vlans_agree_with_their_members() {
+        let set = |bits: u8| -> VlanSet { (1..=6).filter(|vlan| bits >> (vlan - 1) & 1 == 1).map(VlanId).collect() };
+        for (own, other) in (0..64).flat_map(|own| (0..64).map(move |other| (own, other))) {
+            assert_eq!(set(own).without(&set(other)), set(own & !other));
+            assert_eq!(VlanSet::union_of(&[set(own), set(other)]), set(own | other));
+            assert_eq!(set(own).overlaps(&set(other)), own & other != 0);
+            assert!((1..=7).all(|vlan| set(own).contains(VlanId(vlan)) == (own >> (vlan - 1) & 1 == 1)));
+        }
     }
 
     #[test]

@@ -10,6 +10,7 @@ use super::{
 
 /// The most ports that one device may have.
 pub const MAX_PORTS: usize = 65_536;
+pub const TOO_MANY_PORTS: &str = "more than the limit of 65,536 ports on one device";
 
 /// A VXLAN tunnel endpoint.
 #[derive(Clone, Debug)]

@@ -219,6 +219,19 @@ fn other_scripts_and_tables_are_no_hosts() {
 }
 
 #[test]
+fn a_command_among_the_rows_of_another_table_still_counts() {
+    let table = "Id  ProcessName\n--  -----------\n17  worker (idle)\n";
+    for lead in ["", "2) ", "17; "] {
+        let script = format!("{SETUP}{table}{lead}Disable-NetQosFlowControl -Priority 3\n");
+        let plain = format!("{SETUP}\n\n\nDisable-NetQosFlowControl -Priority 3\n");
+        let [found, expected] =
+            [script, plain].map(|text| scripted(&text).run(&["check", "--format", "concise"]).stdout);
+        assert!(expected.contains("error["), "{expected}");
+        assert_eq!(found, expected, "{lead}");
+    }
+}
+
+#[test]
 fn damaged_text_never_crashes() {
     let mut random = fastrand::Rng::with_seed(6);
     let scratch = Scratch::empty();

@@ -8,18 +8,30 @@ use crate::model::*;
 use crate::platform::packet_test::{self, Test};
 use crate::syntax::tree::Place;
 
+/// One ACL's entries for one family.
+struct List {
+    entries: Arc<[FilterEntry]>,
+    /// The same, behind a list that may permit first.
+    doubted: Option<Arc<[FilterEntry]>>,
+    permits: bool,
+    denies: bool,
+}
+
 /// Reads each list once for each family.
 pub struct Acls<'c> {
     place: Place<'c>,
-    entries: FxHashMap<(&'static str, IpFamily), Arc<[FilterEntry]>>,
+    lists: FxHashMap<(&'static str, IpFamily), List>,
 }
 
 impl<'c> Acls<'c> {
     pub fn new(root: Place<'c>) -> Self {
-        Self { place: root.child("acl"), entries: FxHashMap::default() }
+        Self { place: root.child("acl"), lists: FxHashMap::default() }
     }
 
     pub fn filters(&mut self, interfaces: &[Place<'_>]) -> Filters {
+        if !interfaces.iter().any(|interface| interface.child("acl").exists()) {
+            return Filters::default();
+        }
         let [ingress, egress]: [Vec<_>; 2] = ["inbound", "outbound"].map(|direction| {
             let bound = interfaces.iter().flat_map(|interface| interface.child("acl").entries());
             let bound = bound.map(|(name, binding)| (name, binding.child(direction)));
@@ -30,24 +42,28 @@ impl<'c> Acls<'c> {
         Filters { ingress: ingress.into(), egress: egress.into() }
     }
 
+    fn list(&mut self, name: &'static str, family: IpFamily) -> &mut List {
+        self.lists.entry((name, family)).or_insert_with(|| {
+            let entries = entries(self.place.child(name), family);
+            let [permits, denies] =
+                [Action::Permit, Action::Deny].map(|action| entries.iter().any(|own| own.action == action));
+            List { entries, doubted: None, permits, denies }
+        })
+    }
+
     fn of_family(&mut self, bound: &[(&'static str, Origin)], family: IpFamily) -> Vec<Arc<Filter>> {
+        let permitting = bound.iter().filter(|(name, _)| self.list(name, family).permits).count();
         let filter = |(name, at): &(&'static str, Origin)| {
-            let acl = self.place.child(name);
-            let entries = self.entries.entry((name, family)).or_insert_with(|| entries(acl, family)).clone();
-            let otherwise = acl.whole().absence.origin().map(|at| (Action::Permit, at));
-            Filter { name: (*name).into(), bound_at: *at, family: Some(family), entries, otherwise }
+            let otherwise = self.place.child(name).whole().absence.origin().map(|at| (Action::Permit, at));
+            let list = Some(self.list(name, family)).filter(|list| otherwise.is_none() || list.denies)?;
+            // The lists form one chain, in an order that no source gives, so another's permit may come first.
+            let entries = match permitting > usize::from(list.permits) {
+                true => list.doubted.get_or_insert_with(|| packet_test::doubted(&list.entries).collect()).clone(),
+                false => list.entries.clone(),
+            };
+            Some(Arc::new(Filter { name: (*name).into(), bound_at: *at, family: Some(family), entries, otherwise }))
         };
-        let mut filters: Vec<Filter> = bound.iter().map(filter).collect();
-        // The lists form one chain, in an order that no source gives, so another's permit may come first.
-        let permits = |filter: &Filter| filter.entries.iter().any(|entry| entry.action == Action::Permit);
-        let permitting = filters.iter().filter(|filter| permits(filter)).count();
-        for filter in filters.iter_mut().filter(|filter| permitting > usize::from(permits(filter))) {
-            filter.entries = packet_test::doubted(&filter.entries).collect();
-        }
-        let may_deny = |filter: &Filter| {
-            filter.otherwise.is_none() || filter.entries.iter().any(|entry| entry.action == Action::Deny)
-        };
-        filters.into_iter().filter(may_deny).map(Arc::new).collect()
+        bound.iter().filter_map(filter).collect()
     }
 }
 

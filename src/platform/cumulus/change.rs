@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashSet;
 
 use super::command::{self, Call, Revision};
-use super::ranges::Ranges;
 use super::script::{Script, is_startup_file};
+use super::statement::Recall;
 use super::{session, startup, wrapping};
 use crate::base::error::Result;
 use crate::model::{ChangedLine, Handling, Origin, Platform, Text};
@@ -43,7 +43,7 @@ const UNEVALUATED: [&str; 15] = [
 #[derive(Default)]
 struct Reader {
     path: Text,
-    ranges: Ranges,
+    recall: Recall,
     statements: Vec<Statement>,
     lines: Vec<ChangedLine>,
     /// How many statements there were at the last `nv config apply`.
@@ -90,7 +90,7 @@ impl Cues for Reader {
 
     fn unwrap(&mut self, text: &str, width: usize, later: &[&str]) -> Option<(String, usize)> {
         command::arguments(text)?;
-        let (joined, taken) = wrapping::join(text, width, later, &mut self.ranges);
+        let (joined, taken) = wrapping::join(text, width, later, &mut self.recall);
         // The shell follows a quote over several lines by itself.
         (taken > 0 && wrapping::open_quote(None, &joined).is_none()).then(|| (joined.into_owned(), taken))
     }
@@ -162,7 +162,7 @@ impl Reader {
         if !startup::starts(&text) {
             return Ok(false);
         }
-        let Some(found) = startup::read(&text, path, data.line, &mut self.ranges, Some(&mut leaf))? else {
+        let Some(found) = startup::read(&text, path, data.line, &mut self.recall, Some(&mut leaf))? else {
             return Ok(false);
         };
         self.list(data.lines(), "", Handling::NoCommand);
@@ -185,7 +185,7 @@ impl Reader {
     }
 
     fn setting(&mut self, verb: Verb, call: &Call<'_>, step: &Step) {
-        let statements = call.statements(self.path, step.line, &mut self.ranges);
+        let statements = call.statements(self.path, step.line, &mut self.recall);
         let words = call.words_after_verb();
         let mut lines: Vec<_> =
             statements.iter().map(|found| account(verb, &words, Some(found), self.path, step.line)).collect();

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::ranges::Ranges;
-use super::statement::Reading;
+use super::statement::{Reading, Recall};
 use crate::model::{Origin, Text};
 use crate::syntax::tree::{Statement, Verb, shortened};
 
@@ -166,18 +165,18 @@ impl<'a> Call<'a> {
     }
 
     /// Several, where it sets several fields of one object.
-    pub fn statements(&self, path: Text, line: u32, ranges: &mut Ranges) -> Vec<Statement> {
+    pub fn statements(&self, path: Text, line: u32, recall: &mut Recall) -> Vec<Statement> {
         let mut statements = Vec::new();
-        self.add_statements(path, line, ranges, &mut statements);
+        self.add_statements(path, line, recall, &mut statements);
         statements
     }
 
-    pub fn add_statements(&self, path: Text, line: u32, ranges: &mut Ranges, statements: &mut Vec<Statement>) {
+    pub fn add_statements(&self, path: Text, line: u32, recall: &mut Recall, statements: &mut Vec<Statement>) {
         let Some(verb) = self.verb() else { return };
         let typed = if verb == Verb::Set { "nv set" } else { "nv unset" };
         let mut words = self.words_after_verb();
         for _ in 0..MOST_SETTINGS {
-            let Some(reading) = Reading::new(verb, &words, ranges) else { break };
+            let Some(reading) = Reading::new(verb, &words, recall) else { break };
             let mut shown = String::with_capacity(128) + typed;
             for word in words.iter().take(reading.understood) {
                 shown.push(' ');

@@ -1,10 +1,8 @@
 //! NVUE's limit on ports, and its way of turning a feature on, over the shared tree of settings.
 
 use crate::base::error::{Error, Result};
-use crate::model::{Fact, MAX_PORTS};
+use crate::model::{Fact, MAX_PORTS, TOO_MANY_PORTS};
 use crate::syntax::tree::{End, Place, Settings, Statement};
-
-pub const TOO_MANY_PORTS: &str = "more than the limit of 65,536 ports on one device";
 
 pub fn settings<'s>(statements: impl IntoIterator<Item = &'s Statement>) -> Result<Settings> {
     let mut settings = Settings::default();

@@ -23,11 +23,11 @@ impl Peering {
     }
 
     pub fn is_unnumbered(&self, name: &str, interface: Place<'_>) -> bool {
-        let is_leased = ["ip address dhcp", "ipv4 dhcp-client"].iter().any(|path| interface.get(path).exists());
+        let is_leased = || ["ip address dhcp", "ipv4 dhcp-client"].iter().any(|path| interface.get(path).exists());
         self.names(name)
-            || is_leased
-            || interfaces::addresses(interface).is_empty()
-                && (self.0.is_none() || interface.get("router ospf").exists())
+            || is_leased()
+            || (self.0.is_none() || interface.get("router ospf").exists())
+                && interfaces::addresses(interface).is_empty()
     }
 }
 
@@ -56,9 +56,9 @@ pub fn resolve(root: Place<'_>, device: &mut Device) {
             _ => None,
         })
         .collect();
-    let listed = bridges().filter_map(|bridge| interfaces::bridge_vlans(bridge).value().cloned());
-    let listed = listed.fold(VlanSet::default(), |all, more| all.union(&more));
-    let all = on_ports.iter().fold(listed.clone(), |all, more| all.union(more));
+    let listed: Vec<_> = bridges().filter_map(|bridge| interfaces::bridge_vlans(bridge).value().cloned()).collect();
+    let listed = VlanSet::union_of(&listed);
+    let all = VlanSet::union_of(&Vec::from_iter(on_ports)).union(&listed);
     for id in all.without(&listed).iter() {
         let removed =
             |bridge: Place<'_>| bridge.child("vlan").numbered(id).absence.origin().filter(|at| at.is_written());

@@ -108,9 +108,14 @@ pub fn bridge_vlans(bridge: Place<'_>) -> Fact<VlanSet> {
 }
 
 /// `vlans_of` gives a bridge's VLANs.
-pub fn mode(root: Place<'_>, interface: Place<'_>, vlans_of: impl FnOnce(&'static str) -> Fact<VlanSet>) -> Fact<Mode> {
+pub fn mode(
+    root: Place<'_>,
+    interface: Place<'_>,
+    addresses: &[(Address, Origin)],
+    vlans_of: impl FnOnce(&'static str) -> Fact<VlanSet>,
+) -> Fact<Mode> {
     let Some((bridge, member)) = interface.get("bridge domain").entries().next() else {
-        let addressed = addresses(interface).first().map(|(_, at)| (Mode::Routed, *at));
+        let addressed = addresses.first().map(|(_, at)| (Mode::Routed, *at));
         return Fact::from(addressed).or(interface.get("bridge domain").absence.map(|()| Mode::Routed));
     };
     let access = member.child("access");

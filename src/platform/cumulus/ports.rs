@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::acl::Acls;
 use super::classify::{self, Classification};
-use super::config::{TOO_MANY_PORTS, is_enabled};
+use super::config::is_enabled;
 use super::fix::{FixNames, PortFixNames};
 use super::forwarding::Peering;
 use super::pause::{self, Pausing};
@@ -152,7 +152,7 @@ impl<'c> Resolver<'c> {
         let bond = self.bonds.get(name).copied();
         let (logical_name, logical) = bond.unwrap_or((name, own));
         let is_peer_link = logical_name == "peerlink" || logical.child("type").is("peerlink");
-        let parents = self.parents((name, own));
+        let (parents, addresses) = (self.parents((name, own)), interfaces::addresses(logical));
         let (root, bridge_vlans) = (self.root, &mut self.bridge_vlans);
         let vlans_of = |bridge: &'static str| {
             let read = || interfaces::bridge_vlans(root.get("bridge domain").child(bridge));
@@ -162,7 +162,7 @@ impl<'c> Resolver<'c> {
         let mut port = Port {
             name: name.into(),
             at: own.line().or(own.absence.origin()).unwrap_or_default(),
-            down: interfaces::is_down(own) || interfaces::is_down(logical),
+            down: interfaces::is_down(own) || bond.is_some() && interfaces::is_down(logical),
             role: if is_peer_link && bond.is_some() { PortRole::PeerLink } else { PortRole::Data },
             bundle: bond.and_then(|(name, bond)| Some(Parent { name: name.into(), at: bond.line()? })),
             lacp: bond.map_or_else(|| own.absence.map(|()| false), |(_, bond)| interfaces::needs_lacp(bond)),
@@ -170,8 +170,8 @@ impl<'c> Resolver<'c> {
                 vrf: interfaces::vrf(logical),
                 is_unnumbered: self.peering.is_unnumbered(logical_name, logical),
                 filters: self.acls.filters(&parents),
-                addresses: interfaces::addresses(logical),
-                mode: interfaces::mode(root, logical, vlans_of),
+                mode: interfaces::mode(root, logical, &addresses, vlans_of),
+                addresses,
                 routes_into_overlay: interfaces::routes_into_overlay(root, logical),
                 mtu: bond.map_or_else(|| interfaces::own_mtu(own), |(_, bond)| interfaces::member_mtu(own, bond)),
                 ..Default::default()

@@ -7,7 +7,6 @@ use pest::iterators::Pair;
 use rustc_hash::FxHashMap;
 
 use crate::model::{MAX_PORTS, Text};
-use crate::syntax::tree::End;
 use crate::syntax::words::PairExt;
 
 #[derive(pest_derive::Parser)]
@@ -30,8 +29,6 @@ pub enum BadRange {
 #[derive(Default)]
 pub struct Ranges {
     known: FxHashMap<String, Names>,
-    /// Each list of numbers that has been checked, by the highest that it may hold.
-    pub numbers: FxHashMap<(String, u64), Result<Names, End>>,
     expanded: usize,
 }
 

@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashSet;
 
 use super::command::{self, Call, Revision};
-use super::ranges::Ranges;
 use super::script::{Script, is_port, is_startup_file};
+use super::statement::Recall;
 use super::{startup, wrapping};
 use crate::base::error::Result;
 use crate::model::Text;
@@ -41,7 +41,7 @@ struct Reader<'d> {
     hash_is_prompt: bool,
     switches: FxHashSet<Text>,
     scripts: ByDevice<Script>,
-    ranges: Ranges,
+    recall: Recall,
     found: Found,
     /// The last line that a quoted value or a YAML document took.
     taken: u32,
@@ -63,7 +63,7 @@ pub fn read(document: &Document<'_>) -> Result<Found> {
         switches: document.sections().filter_map(|section| switch_name(&section, &raw)).collect(),
         raw,
         scripts: ByDevice::default(),
-        ranges: Ranges::default(),
+        recall: Recall::default(),
         found: Found { scripts: Vec::new(), lines: Vec::new() },
         taken: 0,
         owner: None,
@@ -169,7 +169,7 @@ impl<'d> Reader<'d> {
         }
         let (path, is_owned) = (self.document.path, self.owner.is_some());
         let mut status = std::mem::take(&mut self.script().status);
-        let is_status = status.read(&other, shown.as_ref(), path, &mut self.ranges);
+        let is_status = status.read(&other, shown.as_ref(), path, &mut self.recall);
         self.script().status = status;
         let is_nameless = section.prompt.is_none_or(|(prompt, _)| prompt.device.is_none());
         let is_prompted = section.prompt.is_some_and(|(prompt, _)| prompt.shell != Shell::Hash);
@@ -193,7 +193,7 @@ impl<'d> Reader<'d> {
         }
         let mut shown = None;
         for call in command::calls(&self.command(line)?) {
-            let statements = call.statements(self.document.path, line.number, &mut self.ranges);
+            let statements = call.statements(self.document.path, line.number, &mut self.recall);
             self.script().changes.extend(statements);
             if call.is(&["show"]) {
                 self.output = Output::Status;
@@ -243,7 +243,7 @@ impl<'d> Reader<'d> {
     fn command<'l>(&mut self, line: &Line<'l>) -> Option<Cow<'l, str>> {
         command::arguments(line.text)?;
         let (own, later) = self.raw.get((line.number as usize).checked_sub(1)?..)?.split_first()?;
-        let (text, more) = wrapping::join(line.text, own.len(), later, &mut self.ranges);
+        let (text, more) = wrapping::join(line.text, own.len(), later, &mut self.recall);
         self.take(line.number, more);
         Some(text)
     }
@@ -254,14 +254,14 @@ impl<'d> Reader<'d> {
         let mut statements = Vec::new();
         if let Some(text) = Some(line).filter(|_| !is_nested).and_then(|line| self.command(line)) {
             for call in command::calls(&text) {
-                call.add_statements(self.document.path, line.number, &mut self.ranges, &mut statements);
+                call.add_statements(self.document.path, line.number, &mut self.recall, &mut statements);
             }
         } else if self.starts_document(line, is_first) {
             let lines = self.raw_from(line.number);
             let lines = lines[..document_length(lines, line.indent as usize)].to_vec();
             self.take(line.number, lines.len().saturating_sub(1));
             if !matches!(self.output, Output::NotInForce | Output::Status)
-                && let Some(found) = startup::read(&lines, self.document.path, line.number, &mut self.ranges, None)?
+                && let Some(found) = startup::read(&lines, self.document.path, line.number, &mut self.recall, None)?
             {
                 // A stray line that looks like a command cuts off the rest of the YAML.
                 let mut after = self.raw_from(self.taken).iter().skip(2).filter(|raw| !raw.trim().is_empty());

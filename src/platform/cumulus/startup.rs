@@ -2,9 +2,8 @@
 
 use super::command::shorten;
 use super::preset::Release;
-use super::ranges::Ranges;
 use super::schema;
-use super::statement::Reading;
+use super::statement::{Reading, Recall};
 use crate::base::error::Result;
 use crate::model::{Origin, Text, text};
 use crate::syntax::tree::{self, End, Statement, Verb, Word};
@@ -51,7 +50,7 @@ pub fn read(
     lines: &[&str],
     path: Text,
     first_line: u32,
-    ranges: &mut Ranges,
+    recall: &mut Recall,
     mut leaf: Option<Leaf<'_>>,
 ) -> Result<Option<Startup>> {
     let last = lines.iter().rposition(|line| !line.trim().is_empty());
@@ -85,7 +84,7 @@ pub fn read(
             let mut quotes = Quotes { path, keys: Vec::new() };
             operation.visit_leaves(&mut |keys, value| {
                 let value = value.map(|value| unfolded(keys, value, lines, first_line));
-                let found = statement(verb, keys, value, &mut quotes, ranges);
+                let found = statement(verb, keys, value, &mut quotes, recall);
                 if let Some((leaf, (_, line))) = leaf.as_mut().zip(keys.last()) {
                     let words: Vec<&str> = keys.iter().chain(&value).map(|(word, _)| *word).collect();
                     leaf(verb, &words, *line, found.as_ref());
@@ -139,10 +138,10 @@ fn statement<'w>(
     keys: &[Word<'w>],
     value: Option<Word<'w>>,
     quotes: &mut Quotes<'w>,
-    ranges: &mut Ranges,
+    recall: &mut Recall,
 ) -> Option<Statement> {
     let words: Vec<&str> = keys.iter().chain(&value).map(|(word, _)| *word).collect();
-    let reading = Reading::new(verb, &words, ranges)?;
+    let reading = Reading::new(verb, &words, recall)?;
     let (path, understood) = (quotes.path, reading.understood);
     let mut origin = |position: usize| {
         let depth = position.min(keys.len().saturating_sub(1));

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::ranges::{self, BadRange, Names, Ranges};
 use super::schema::{self, Key, Kind, Shape};
 use crate::model::{Address, Dscp, Origin, Text, VlanSet, closest, is_safe_name, text};
@@ -16,10 +18,24 @@ pub struct Reading {
     pub understood: usize,
 }
 
+/// What earlier lines of a file came to, since later ones repeat much of it.
+#[derive(Default)]
+pub struct Recall {
+    ranges: Ranges,
+    /// Each list of numbers, by the highest that it may hold.
+    numbers: FxHashMap<(String, u64), Result<Names, End>>,
+    /// The start of the last path, and the shape that each key led to.
+    path: Vec<(&'static str, Shape)>,
+}
+
 impl Reading {
     /// `None` for words that are about nothing of interest.
-    pub fn new(verb: Verb, words: &[&str], ranges: &mut Ranges) -> Option<Self> {
-        let (mut shape, mut path) = (schema::ROOT, Vec::with_capacity(words.len()));
+    pub fn new(verb: Verb, words: &[&str], recall: &mut Recall) -> Option<Self> {
+        let shared = recall.path.iter().zip(words).take_while(|((key, _), word)| key == *word).count();
+        recall.path.truncate(shared);
+        let mut shape = recall.path.last().map_or(schema::ROOT, |(_, shape)| *shape);
+        let mut path = Vec::with_capacity(words.len());
+        path.extend(recall.path.iter().map(|(key, _)| Step::One(key)));
         let mut has_typo = false;
         let end = loop {
             let Some(word) = words.get(path.len()) else {
@@ -30,12 +46,15 @@ impl Reading {
                     _ => End::Nothing,
                 };
             };
-            let mut taken = next(shape, word, ranges);
+            let mut taken = next(shape, word, recall);
             if let Some(meant) = taken.is_err().then(|| schema::misspelt(shape, word)).flatten() {
-                (taken, has_typo) = (next(shape, meant, ranges), true);
+                (taken, has_typo) = (next(shape, meant, recall), true);
             }
             match taken {
                 Ok((step, inner)) => {
+                    if let (Step::One(key), true) = (&step, recall.path.len() == path.len()) {
+                        recall.path.push((key, inner));
+                    }
                     path.push(step);
                     shape = inner;
                 }
@@ -68,11 +87,12 @@ fn is_foreign_value(word: &str) -> bool {
 }
 
 fn is_placeholder(word: &str) -> bool {
-    words::is_placeholder(word) || word.bytes().any(|byte| matches!(byte, b'{' | b'%'))
+    !word.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && (words::is_placeholder(word) || word.bytes().any(|byte| matches!(byte, b'{' | b'%')))
 }
 
 /// The step that a word takes from a shape, or else how the statement ends.
-fn next(shape: Shape, word: &str, ranges: &mut Ranges) -> Result<(Step, Shape), End> {
+fn next(shape: Shape, word: &str, recall: &mut Recall) -> Result<(Step, Shape), End> {
     let named = |(name, inner)| (Step::One(name), inner);
     match shape {
         Shape::Skipped => Err(End::Skipped),
@@ -83,13 +103,13 @@ fn next(shape: Shape, word: &str, ranges: &mut Ranges) -> Result<(Step, Shape), 
             Ok(schema::field(fields, word).map_or_else(|| (Step::One(Text::new(word).as_str()), Shape::Skipped), named))
         }
         Shape::Closed(fields) => schema::field(fields, word).map(named).ok_or(End::Unread),
-        Shape::Each(key, inner) => Ok((keys(key, word, ranges)?, *inner)),
+        Shape::Each(key, inner) => Ok((keys(key, word, recall)?, *inner)),
         Shape::Leaf(kind) => Err(value(kind, word)),
         Shape::Misplaced => Err(End::Unread),
     }
 }
 
-fn keys(key: Key, word: &str, ranges: &mut Ranges) -> Result<Step, End> {
+fn keys(key: Key, word: &str, recall: &mut Recall) -> Result<Step, End> {
     match key {
         Key::Name => Ok(Step::One(Text::new(word).as_str())),
         Key::Peers if !word.starts_with(char::is_alphabetic) || word.contains(':') => Err(End::Skipped),
@@ -101,7 +121,7 @@ fn keys(key: Key, word: &str, ranges: &mut Ranges) -> Result<Step, End> {
             if ranges::is_single(word) {
                 return Ok(Step::One(Text::new(word).as_str()));
             }
-            match ranges.expand(word) {
+            match recall.ranges.expand(word) {
                 Ok(names) => Ok(Step::Many(names)),
                 Err(BadRange::Unreadable) => Err(End::Unknown),
                 Err(BadRange::TooMany) => Err(End::TooMany),
@@ -112,8 +132,8 @@ fn keys(key: Key, word: &str, ranges: &mut Ranges) -> Result<Step, End> {
                 return Ok(Step::One(decimal(only, word)));
             }
             let key = (word.to_owned(), most);
-            let checked = ranges.numbers.get(&key).cloned().unwrap_or_else(|| numbers(word, most, ranges));
-            ranges.numbers.entry(key).or_insert(checked).clone().map(Step::Many)
+            let checked = recall.numbers.get(&key).cloned().unwrap_or_else(|| numbers(word, most, &mut recall.ranges));
+            recall.numbers.entry(key).or_insert(checked).clone().map(Step::Many)
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use super::command::Call;
 use super::profiles::GLOBAL;
-use super::ranges::Ranges;
 use super::script::is_port;
-use super::statement::Reading;
+use super::statement::{Reading, Recall};
 use crate::model::{Neighbour, Origin, Text, text};
 use crate::platform::lldpd;
 use crate::syntax::table::{Row, Table};
@@ -28,7 +27,7 @@ pub struct Status {
 
 struct Reader<'r> {
     status: &'r mut Status,
-    ranges: &'r mut Ranges,
+    recall: &'r mut Recall,
     path: Text,
     /// The port that the output is about, if it is not about the whole switch.
     port: Option<&'r str>,
@@ -44,11 +43,11 @@ impl Status {
     }
 
     /// Whether the lines, which `command` printed if that is known, held anything.
-    pub fn read(&mut self, lines: &[Line<'_>], command: Option<&Call<'_>>, path: Text, ranges: &mut Ranges) -> bool {
+    pub fn read(&mut self, lines: &[Line<'_>], command: Option<&Call<'_>>, path: Text, recall: &mut Recall) -> bool {
         let before = self.settings.len() + self.discards.len();
         let mut neighbours = lldpd::from_report(lines, path, is_port);
         let named = command.filter(|call| call.is(&["show", "interface"])).map(|call| call.word(2).unwrap_or_default());
-        let mut reader = Reader { status: self, ranges, path, port: named.filter(|name| is_port(name)) };
+        let mut reader = Reader { status: self, recall, path, port: named.filter(|name| is_port(name)) };
         for table in Table::all_in(lines) {
             if table.column("remotehost").is_some() {
                 neighbours.extend(neighbours_in(&table, path));
@@ -95,7 +94,7 @@ impl Reader<'_> {
         // A name with a space is no profile's, so no fix will name it.
         let profile = self.port.map_or(GLOBAL.to_owned(), |port| format!("{port} status"));
         let words: Vec<&str> = words.split(' ').map(|word| if word == "*" { &profile } else { word }).collect();
-        let Some(reading) = Reading::new(Verb::Set, &words, self.ranges) else { return };
+        let Some(reading) = Reading::new(Verb::Set, &words, self.recall) else { return };
         if !matches!(reading.end, End::Nothing | End::Value(_)) {
             return;
         }
@@ -104,7 +103,7 @@ impl Reader<'_> {
         if let (Some(port), ["qos", kind, name, ..]) = (self.port, &words[..])
             && *name == profile
             && let Some(mut binding) =
-                Reading::new(Verb::Set, &["interface", port, "qos", kind, "profile", "x"], self.ranges)
+                Reading::new(Verb::Set, &["interface", port, "qos", kind, "profile", "x"], self.recall)
         {
             binding.end = End::Value(Text::new(&profile).as_str());
             self.status.settings.push(binding.located(Verb::Set, at));

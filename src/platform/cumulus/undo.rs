@@ -2,8 +2,7 @@
 
 use super::fix::{on_interface, set, unset};
 use super::profiles::KINDS;
-use super::ranges::Ranges;
-use super::statement::Reading;
+use super::statement::{Reading, Recall};
 use crate::model::*;
 use crate::syntax::tree::{End, Place, Verb};
 
@@ -96,7 +95,7 @@ impl Written {
         if words.starts_with(&["qos", "roce"]) && matches!(macro_switch, Some(Leaf::Value("off"))) {
             return Some((verb == Verb::Set).then(|| unset("qos roce")).into_iter().collect());
         }
-        let Reading { path: steps, end, .. } = Reading::new(verb, words, &mut Ranges::default())?;
+        let Reading { path: steps, end, .. } = Reading::new(verb, words, &mut Recall::default())?;
         let paths = steps.iter().fold(vec![Path::new()], |paths, step| {
             paths.iter().flat_map(|path| step.keys().iter().map(move |key| [&path[..], &[*key]].concat())).collect()
         });

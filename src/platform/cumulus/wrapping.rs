@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::command;
-use super::ranges::Ranges;
+use super::statement::Recall;
 use crate::model::Text;
 use crate::syntax::tree::End;
 
@@ -13,7 +13,7 @@ const MOST_LINES: usize = 200;
 const NARROWEST_TERMINAL: usize = 72;
 
 /// The whole command, and how many of the later lines it takes. `width` is that of its first line, prompt included.
-pub fn join<'a>(first: &'a str, width: usize, later: &[&str], ranges: &mut Ranges) -> (Cow<'a, str>, usize) {
+pub fn join<'a>(first: &'a str, width: usize, later: &[&str], recall: &mut Recall) -> (Cow<'a, str>, usize) {
     let later = later.get(..MOST_LINES).unwrap_or(later);
     let (mut text, mut taken) = (Cow::from(first), 0);
     while text.ends_with('\\')
@@ -29,7 +29,7 @@ pub fn join<'a>(first: &'a str, width: usize, later: &[&str], ranges: &mut Range
     // An apostrophe in a port's description must not swallow the config after it.
     let is_about_interface = || command::arguments(first).is_some_and(|rest| rest.starts_with("set int"));
     let Some(mut quote) = open_quote(None, &text).filter(|_| !is_about_interface()) else {
-        let (text, more) = unwrap(&text, width, later, ranges).map_or((text, 0), |(text, more)| (text.into(), more));
+        let (text, more) = unwrap(&text, width, later, recall).map_or((text, 0), |(text, more)| (text.into(), more));
         return (text, taken + more);
     };
     let closes = |line: &&str| open_quote(Some(quote), line).map(|open| quote = open).is_none();
@@ -56,7 +56,7 @@ pub fn open_quote(mut open: Option<char>, line: &str) -> Option<char> {
 }
 
 /// The command with what follows it, if that makes more of it understood.
-fn unwrap(text: &str, width: usize, later: &[&str], ranges: &mut Ranges) -> Option<(String, usize)> {
+fn unwrap(text: &str, width: usize, later: &[&str], recall: &mut Recall) -> Option<(String, usize)> {
     let is_remnant = |line: &&str| {
         line.starts_with(|first: char| first.is_ascii_alphanumeric() || ",-./".contains(first))
             && command::arguments(line).is_none()
@@ -67,7 +67,7 @@ fn unwrap(text: &str, width: usize, later: &[&str], ranges: &mut Ranges) -> Opti
     let filled = remnants.iter().take_while(|line| line.len() >= NARROWEST_TERMINAL && !line.contains(' ')).count();
     let (last, list) = remnants.get(..=filled)?.split_last()?;
     let mut understood = |text: &str| {
-        let statements = command::calls(text).last()?.statements(Text::default(), 0, ranges);
+        let statements = command::calls(text).last()?.statements(Text::default(), 0, recall);
         let last = statements.last()?;
         Some((last.path.len(), matches!(last.end, End::Value(_) | End::Vlans(_))))
     };
@@ -90,7 +90,7 @@ mod tests {
     use super::*;
 
     fn joined(first: &str, width: usize, later: &[&str]) -> (String, usize) {
-        let (text, taken) = join(first, width, later, &mut Ranges::default());
+        let (text, taken) = join(first, width, later, &mut Recall::default());
         (text.into_owned(), taken)
     }
 

@@ -2,6 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 
+use rustc_hash::FxHashMap;
+
+use super::classes::Field;
+use super::classify::Mapping;
 use super::inherit::Patterns;
 use crate::model::*;
 use crate::syntax::tree::Place;
@@ -124,6 +128,8 @@ pub struct Undefined {
 #[derive(Default)]
 pub struct Lookup {
     pub undefined: RefCell<Vec<Undefined>>,
+    /// The classifiers that have been read.
+    pub mappings: RefCell<FxHashMap<(&'static str, Field), Mapping>>,
 }
 
 impl Lookup {

@@ -22,7 +22,10 @@ fn splits(entry: &Place<'_>) -> bool {
 
 /// Whether channels take this port's place.
 pub fn is_split(root: Place<'_>, name: &str) -> bool {
-    name.starts_with("et-") && !name.contains(':') && entries(root, name).is_some_and(|all| all.iter().any(splits))
+    root.child("chassis").exists()
+        && name.starts_with("et-")
+        && !name.contains(':')
+        && entries(root, name).is_some_and(|all| all.iter().any(splits))
 }
 
 /// Whether a line took away the setting that made this channel. The switch may still split the port by its cable.

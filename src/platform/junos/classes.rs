@@ -64,6 +64,8 @@ impl Field {
 #[derive(Clone, Debug)]
 pub struct ForwardingClass {
     pub name: &'static str,
+    /// Its name, as the model holds it.
+    pub label: Text,
     pub is_written: bool,
     pub queue: u8,
     pub no_loss: Fact<bool>,
@@ -157,6 +159,6 @@ fn points_named(cos: Place<'_>, class: &str) -> usize {
 
 impl ForwardingClass {
     fn new(name: &'static str, queue: u8, no_loss: Fact<bool>) -> Self {
-        Self { name, is_written: true, queue, no_loss, priority: None, id: None, unpaused_id: None }
+        Self { name, label: name.into(), is_written: true, queue, no_loss, priority: None, id: None, unpaused_id: None }
     }
 }

@@ -44,6 +44,9 @@ impl Mapping {
         if named.name == "default" {
             return Fact::Known(Self::built_in(field, named.at), named.at);
         }
+        if let Some(known) = cos.lookup.mappings.borrow().get(&(named.name, field)).filter(|_| depth == 0) {
+            return Fact::Known(known.clone(), named.at);
+        }
         let section = cos.place.child("classifiers").child(field.keyword());
         cos.lookup.object("classifier", section, named).and_then(|place, at| {
             let mut own = Self { name: named.name, field, at, rows: Vec::new(), contested: 0, fixed: None };
@@ -68,6 +71,7 @@ impl Mapping {
             imported.and_then(|rows, _| {
                 let rest = rows.into_iter().map(|row| Row { points: row.points & !taken, ..row });
                 own.rows.extend(rest.filter(|row| row.points != 0));
+                cos.lookup.mappings.borrow_mut().insert((named.name, field), own.clone());
                 Fact::Known(own, named.at)
             })
         })

@@ -141,14 +141,18 @@ impl<'a> Editor<'a> {
     pub fn block(&mut self, lines: &[Line<'a>]) -> Result<usize> {
         let (is_from_top, replaces) = self.load.unwrap_or((false, true));
         let level = if is_from_top { Vec::new() } else { self.level.clone() };
-        let mut words: Vec<Word<'a>> = Vec::new();
+        let mut untagged: Vec<Word<'a>> = Vec::new();
         let length = braces::read(lines, |path, start, ending| {
             let is_tag = |word: &&Word<'_>| word.0.ends_with(':') && TAGS.contains(&word.0);
-            let tags: Vec<&str> = path[start..].iter().filter(is_tag).map(|(tag, _)| *tag).collect();
-            words.clear();
-            words.extend(level.iter().chain(&path[..start]).filter(|word| !is_tag(word)));
-            let own = words.len();
-            words.extend(path[start..].iter().filter(|word| !is_tag(word)));
+            let (mut tags, mut words, mut own) = (Vec::new(), path, start);
+            if !level.is_empty() || path.iter().any(|word| is_tag(&word)) {
+                tags.extend(path[start..].iter().filter(is_tag).map(|(tag, _)| *tag));
+                untagged.clear();
+                untagged.extend(level.iter().chain(&path[..start]).filter(|word| !is_tag(word)));
+                own = untagged.len();
+                untagged.extend(path[start..].iter().filter(|word| !is_tag(word)));
+                words = &untagged;
+            }
             let (is_block, lead) = (ending == Ending::Block, tags.join(" "));
             let spelling = Spelling { lead: &lead, own, is_block, tail: if is_block { " {" } else { ";" } };
             match words.get(own) {
@@ -156,7 +160,7 @@ impl<'a> Editor<'a> {
                     self.script.has_gaps = true;
                     self.note(*line, "", Handling::Unknown);
                 }
-                Some(_) => self.tagged(&words, spelling, &tags, replaces, ending),
+                Some(_) => self.tagged(words, spelling, &tags, replaces, ending),
                 None => {}
             }
         });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::interfaces::FAMILIES;
-use super::statement::UNREAD;
+use super::statement::{UNREAD, intern};
 use crate::model::*;
 use crate::platform::packet_test::{self, Test};
 use crate::syntax::tree::Place;
@@ -49,8 +49,9 @@ impl<'c> Firewall<'c> {
     pub fn of_unit(&mut self, unit: Place<'_>) -> (Filters, bool) {
         let kinds = FAMILIES.into_iter().chain(FAMILIES.map(|(_, family)| (SWITCHING, family)));
         let (mut filters, mut classifies) = (Filters::default(), false);
+        let families = unit.child("family");
         for (kind, family) in kinds {
-            let bound = unit.child("family").child(kind).child("filter");
+            let bound = families.child(kind).child("filter");
             let ingress = self.bound(bound, "input", kind, family);
             classifies |= ingress.as_ref().is_some_and(|(_, effects)| effects.classifies);
             filters.ingress.extend(ingress.map(|(filter, _)| filter));
@@ -118,7 +119,14 @@ impl<'c> Firewall<'c> {
             effects.add(*own);
         }
         self.effects.add(effects);
-        let entries = if let [only] = &lists[..] { only.clone() } else { lists.concat().into() };
+        let entries = match &lists[..] {
+            [only] => only.clone(),
+            [] => Arc::default(),
+            _ => {
+                let key = (kind, intern(&names.join("\" \"")), family);
+                self.terms.entry(key).or_insert_with(|| (lists.concat().into(), effects)).0.clone()
+            }
+        };
         let name = names.first().copied().unwrap_or_default().into();
         Some((Arc::new(Filter { name, bound_at, family: Some(family), entries, otherwise: end }), effects))
     }

@@ -114,7 +114,7 @@ impl<'c> Fixer<'c> {
     }
 
     fn profile(&self) -> Option<Profile<'c>> {
-        Profile::of_port(self.cos, &self.bindings).value()?.clone()
+        Profile::of_port(self.cos, &self.bindings, &mut Default::default()).value()?.clone()
     }
 
     /// A name that nothing in a section has.

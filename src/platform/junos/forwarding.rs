@@ -43,7 +43,7 @@ impl<'c> Domains<'c> {
             .map(|(name, vlan)| (name, vlan, ids(vlan)))
             .collect();
         let default = VlanSet::from_iter([VlanId::DEFAULT]);
-        let all = vlans.iter().fold(default.clone(), |all, (.., ids)| all.union(ids));
+        let all = VlanSet::union_of(&vlans.iter().map(|(.., ids)| ids.clone()).collect::<Vec<_>>()).union(&default);
         let by_name =
             [("default", default)].into_iter().chain(vlans.iter().map(|(name, _, ids)| (*name, ids.clone()))).collect();
         let members = instances().filter(|(_, instance)| routes(*instance)).flat_map(|(name, instance)| {
@@ -68,12 +68,12 @@ impl<'c> Domains<'c> {
 
     /// Of a unit with `family ethernet-switching`.
     pub fn mode(&self, interface: Place<'_>, family: Place<'_>, lookup: &Lookup) -> Fact<Mode> {
-        let (list, mut allowed) = (family.get("vlan members"), VlanSet::default());
+        let (list, mut listed) = (family.get("vlan members"), Vec::new());
         let is_removed = self.root.child("vlans").absence.origin().is_some_and(Origin::is_written);
         for (name, member) in list.entries() {
             let all = || (name == "all").then(|| self.all.clone()).filter(|_| self.root.absence.origin().is_some());
             match self.by_name.get(name).cloned().or_else(|| VlanSet::parse(name)).or_else(all) {
-                Some(more) if more != VlanSet::default() => allowed = allowed.union(&more),
+                Some(more) if more.iter().next().is_some() => listed.push(more),
                 Some(_) => return Fact::Unknown,
                 // `vlans` is printed last, so a config without it may have been cut short.
                 None if self.vlans.is_empty() && !self.root.child("vlans").exists() && !is_removed => {
@@ -88,6 +88,7 @@ impl<'c> Domains<'c> {
                 }
             }
         }
+        let allowed = VlanSet::union_of(&listed);
         let is_trunk = ["interface-mode", "port-mode"].iter().any(|key| family.child(key).is("trunk"));
         let native = interfaces::vlan(interface.child("native-vlan-id")).map(|(id, _)| id);
         let is_unread = ["interface-mode", "port-mode"].iter().any(|key| family.child(key).is_invalidated());

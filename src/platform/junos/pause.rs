@@ -1,5 +1,7 @@
 //! PFC: what a congestion notification profile makes of each forwarding class on a port.
 
+use rustc_hash::FxHashMap;
+
 use super::bindings::{Bindings, Cos, PROFILE};
 use super::classes::{Field, ForwardingClass};
 use super::classify::Mapping;
@@ -19,6 +21,8 @@ pub struct Profile<'c> {
     /// Each priority with a queue that it stops, and that code point as it is written.
     pub outputs: Vec<(Priority, u8, &'static str, Origin)>,
 }
+
+pub type Profiles<'c> = FxHashMap<&'static str, Fact<Profile<'c>>>;
 
 fn points<'c>(
     profile: Place<'c>,
@@ -51,16 +55,20 @@ impl<'c> Profile<'c> {
         Some(profile)
     }
 
-    pub fn of_port(cos: Cos<'c>, bindings: &Bindings<'_>) -> Fact<Option<Self>> {
+    /// `known` holds those that have been read.
+    pub fn of_port(cos: Cos<'c>, bindings: &Bindings<'_>, known: &mut Profiles<'c>) -> Fact<Option<Self>> {
         let bound = cos.lookup.follow(
             "congestion notification profile",
             cos.place.child(PROFILE),
             bindings.find(None, PROFILE),
         );
-        bound.and_then(|found, at| match found {
-            Some((_, place)) if Field::BOTH.iter().all(|field| first_input(place, *field).is_some()) => Fact::Poisoned,
-            Some((name, place)) => Self::read(cos.place, name, place).map(|own| (Some(own), at)).into(),
-            None => Fact::Known(None, at),
+        bound.and_then(|found, at| {
+            let Some((name, place)) = found else { return Fact::Known(None, at) };
+            let read = || match Field::BOTH.iter().all(|field| first_input(place, *field).is_some()) {
+                true => Fact::Poisoned,
+                false => Self::read(cos.place, name, place).map(|own| (own, at)).into(),
+            };
+            known.entry(name).or_insert_with(read).clone().and_then(|own, _| Fact::Known(Some(own), at))
         })
     }
 
@@ -125,7 +133,7 @@ pub fn resolve(
         }
         None => Fact::Known(Watchdog::Off, at),
     });
-    let mut faults = Vec::new();
+    let (mut faults, policy) = (Vec::new(), Text::new(profile.map_or("", |own| own.name)));
     let class = |id: ClassId| {
         let Some(class) = cos.classes.with_id(id) else {
             let none = known.and_then(|(), at| Fact::Known(PrioritySet::EMPTY, at.by_default()));
@@ -149,7 +157,7 @@ pub fn resolve(
             stopped_by = if profile.outputs.is_empty() { own } else { Fact::Poisoned };
         }
         let unpaused = profile.filter(|_| class.id != Some(id)).map(|own| (PrioritySet::EMPTY, own.input_line()));
-        let handle = Handle { policy: profile.map_or("", |own| own.name).into(), entry: class.name.into() };
+        let handle = Handle { policy, entry: class.label };
         Class { handle, pauses: Fact::from(unpaused).or(own), stopped_by, mtu: None }
     };
     port.classes = cos.classes.ids().map(class).collect();

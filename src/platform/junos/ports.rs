@@ -10,7 +10,7 @@ use super::classify::{self, Mapping};
 use super::filters::Firewall;
 use super::forwarding::Domains;
 use super::interfaces::{self, is_port};
-use super::pause::{self, Profile};
+use super::pause::{self, Profile, Profiles};
 use super::queues::Queues;
 use super::rewrite::Rewrites;
 use super::{SHOW_CONFIG, chassis, lints};
@@ -28,6 +28,7 @@ struct Resolver<'c> {
     rewrites: Rewrites,
     /// By the names of the classifier and of the profile.
     classifiers: FxHashMap<(&'static str, Field, Option<Reference>, &'static str), Arc<Classifier>>,
+    profiles: Profiles<'c>,
     queues: Queues,
     peer_links: FxHashSet<&'static str>,
     has_unknown_rewrite: bool,
@@ -66,6 +67,7 @@ pub fn resolve(
         firewall: Firewall::new(root),
         rewrites: Rewrites::default(),
         classifiers: FxHashMap::default(),
+        profiles: Profiles::default(),
         queues: Queues::default(),
         peer_links: protections.filter_map(|(_, peer)| Some(peer.child("interface").word()?.0)).collect(),
         has_unknown_rewrite: false,
@@ -122,18 +124,14 @@ impl<'c> Resolver<'c> {
                 .map(|(name, at)| Parent { name: name.into(), at: all.child(name).line().unwrap_or(at) });
             let logical = bundle.map_or(own, |bundle| all.child(&bundle.name));
             let ((_, unit), tagged) = units(logical);
-            let copies = tagged
-                .iter()
-                .map(|((_, unit), _)| *unit)
-                .chain([unit])
-                .map(|unit| interfaces::addresses(unit).len().max(1));
+            let addresses = interfaces::addresses(unit).len();
+            let copies = tagged.iter().map(|((_, unit), _)| interfaces::addresses(*unit).len().max(1));
             room = room
-                .checked_sub(copies.sum())
-                .ok_or_else(|| Error::on_line(at.path, at.line, "more than the limit of 65,536 ports on one device"))?;
+                .checked_sub(addresses.max(1) + copies.sum::<usize>())
+                .ok_or_else(|| Error::on_line(at.path, at.line, TOO_MANY_PORTS))?;
             // Wildcards give class of service to dozens of ports that nobody has set up, and that forward nothing.
-            let forwards = !interfaces::addresses(unit).is_empty()
-                || interfaces::is_unnumbered(unit)
-                || unit.get("family ethernet-switching").exists();
+            let forwards =
+                addresses > 0 || interfaces::is_unnumbered(unit) || unit.get("family ethernet-switching").exists();
             let is_set_up = forwards
                 || !tagged.is_empty()
                 || ["mtu", "encapsulation"].iter().any(|key| logical.child(key).exists());
@@ -165,7 +163,7 @@ impl<'c> Resolver<'c> {
         let (own, logical_name) = (all.child(&port.name), port.configured_as());
         let logical = all.child(&logical_name);
         let (unit, tagged) = units(logical);
-        let bound = Profile::of_port(self.cos, bindings);
+        let bound = Profile::of_port(self.cos, bindings, &mut self.profiles);
         let profile = bound.value().and_then(Option::as_ref);
         let (interface, mut mapping) = self.interface(logical_name, unit, bindings, profile);
         port.interface = interface;

@@ -2,7 +2,7 @@
 
 use super::statement::intern;
 use crate::base::error::{Error, Result};
-use crate::model::MAX_PORTS;
+use crate::model::{MAX_PORTS, TOO_MANY_PORTS};
 use crate::syntax::tree::Place;
 
 /// What `*` stands for.
@@ -74,8 +74,7 @@ pub fn members(range: Place<'_>) -> Result<Vec<&'static str>> {
             continue;
         };
         let all = combinations(&choices).filter(|all| names.len() + all.len() <= MAX_PORTS);
-        let all =
-            all.ok_or_else(|| Error::on_line(at.path, at.line, "more than the limit of 65,536 ports on one device"))?;
+        let all = all.ok_or_else(|| Error::on_line(at.path, at.line, TOO_MANY_PORTS))?;
         for own in all.iter().filter(|own| ends.as_ref().is_none_or(|[low, high]| (low..=high).contains(own))) {
             let parts = own.iter().zip(["", "/", "/", ":"]).map(|(number, mark)| format!("{mark}{number}"));
             names.push(intern(&format!("{kind}{}", parts.collect::<String>())));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bindings::{Bindings, Cos};
 use super::classes::Field;
@@ -16,6 +16,8 @@ type Written = Option<(u8, Origin)>;
 pub struct Rewrites {
     /// The different values. `None` for a port that leaves the field alone.
     values: FxHashMap<(&'static str, Field), Vec<Written>>,
+    /// The rules that have been added, and `None` for a port with none.
+    added: FxHashSet<(Option<&'static str>, Field)>,
     is_unknown: bool,
 }
 
@@ -27,8 +29,11 @@ impl Rewrites {
             let section = cos.place.child("rewrite-rules").child(field.keyword());
             let rule = if is_built_in { Fact::Unknown } else { cos.lookup.follow("rewrite rule", section, bound) };
             self.is_unknown |= bound.get().flatten().is_some() && rule.is_unknown();
+            let (name, rule) = rule.get().flatten().unzip();
+            if !self.added.insert((name, field)) {
+                continue;
+            }
             for class in &cos.classes.all {
-                let rule = rule.get().flatten().map(|(_, rule)| rule);
                 let own = rule
                     .map(|rule| rule.child("forwarding-class").child(class.name).get("loss-priority low code-point"));
                 let written = own.and_then(|own| own.word());

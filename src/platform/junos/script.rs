@@ -69,6 +69,7 @@ impl Script {
         let Statement { end, at, .. } = &change.statement;
         self.at.get_or_insert(*at);
         if let End::Value(name) = end
+            && change.statement.path.len() == 2
             && change.statement.keys().eq(["system", "host-name"])
         {
             self.host_name = Some(((*name).into(), *at));

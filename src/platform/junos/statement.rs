@@ -46,6 +46,8 @@ pub struct Walk<'w> {
     /// The words that were understood, and may be quoted.
     shown: Vec<Word<'w>>,
     tagged: Option<usize>,
+    /// Room to build a quote in.
+    text: String,
 }
 
 pub fn intern(word: &str) -> &'static str {
@@ -64,17 +66,23 @@ impl<'w> Walk<'w> {
         Reading { statements: std::mem::take(&mut self.found), tagged: self.tagged }
     }
 
-    fn quote(&self, own_line: u32, spelling: Spelling<'_>) -> Text {
-        let mut text = String::with_capacity(LONGEST_QUOTE) + spelling.lead + " ";
+    fn quote(&mut self, own_line: u32, spelling: Spelling<'_>) -> Text {
+        let text = &mut self.text;
+        spelling.lead.clone_into(text);
+        text.push(' ');
         let start = text.len();
         for (position, (word, _)) in self.shown.iter().filter(|(_, line)| *line >= own_line).enumerate() {
-            text.extend((position > 0).then_some(' '));
+            if position > 0 {
+                text.push(' ');
+            }
             text.push_str(word);
         }
         if text.len() - start > LONGEST_QUOTE {
-            text.replace_range(start.., &clip(&text[start..], LONGEST_QUOTE));
+            let clipped = clip(&text[start..], LONGEST_QUOTE);
+            text.replace_range(start.., &clipped);
         }
-        (text + spelling.tail).trim_start().into()
+        text.push_str(spelling.tail);
+        text.trim_start().into()
     }
 
     /// Goes back to the last stage that these words lead to as well, and gives how many of them that takes.

@@ -30,7 +30,7 @@ pub struct Row {
     path: Text,
     line: u32,
     /// In the order of their names.
-    fields: Vec<Field>,
+    fields: Vec<(&'static str, Field)>,
 }
 
 /// An origin quotes one key and value and not its line, since a line of the file may hold the whole config.
@@ -55,29 +55,33 @@ impl Row {
 
     /// Later fields replace earlier ones.
     pub fn set(&mut self, fields: impl IntoIterator<Item = Field>) {
-        self.fields.extend(fields);
-        if !self.fields.is_sorted_by(|field, next| field.name.as_str() < next.name.as_str()) {
+        self.fields.extend(fields.into_iter().map(|field| (field.name.as_str(), field)));
+        if !self.fields.is_sorted_by(|(name, _), (next, _)| name < next) {
             self.fields.reverse();
-            self.fields.sort_by_key(|field| field.name.as_str());
-            self.fields.dedup_by_key(|field| field.name);
+            self.fields.sort_by_key(|(name, _)| *name);
+            self.fields.dedup_by_key(|(_, field)| field.name);
         }
     }
 
     pub fn with_fields(&self, is_kept: impl Fn(&Field) -> bool) -> Self {
         let mut row = self.clone();
-        row.fields.retain(is_kept);
+        row.fields.retain(|(_, field)| is_kept(field));
         row
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.fields.iter()
+        self.fields.iter().map(|(_, field)| field)
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        if self.fields.len() <= FEW_FIELDS {
+            return self.fields.iter().position(|(own, _)| *own == name);
+        }
+        self.fields.binary_search_by_key(&name, |(own, _)| own).ok()
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
-        if self.fields.len() <= FEW_FIELDS {
-            return self.fields.iter().find(|field| field.name.as_str() == name);
-        }
-        self.fields.get(self.fields.binary_search_by_key(&name, |field| field.name.as_str()).ok()?)
+        self.position(name).map(|position| &self.fields[position].1)
     }
 
     pub fn value(&self, name: &str) -> Option<&'static str> {
@@ -152,8 +156,8 @@ impl Database {
     }
 
     pub fn unset(&mut self, table: Table, key: &str, name: &str) -> Option<Field> {
-        let fields = &mut self.tables.get_mut(&table)?.get_mut(key)?.fields;
-        Some(fields.remove(fields.iter().position(|field| field.name.as_str() == name)?))
+        let row = self.tables.get_mut(&table)?.get_mut(key)?;
+        row.position(name).map(|position| row.fields.remove(position).1)
     }
 
     pub fn row(&self, table: Table, key: &str) -> Option<&Row> {

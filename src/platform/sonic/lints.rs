@@ -58,7 +58,10 @@ pub fn undefined_row(
 /// SONiC skips a field that it does not know, without a word.
 pub fn misspelt_field(row: &Row, scope: Scope) -> Option<Diagnostic> {
     let known = || BINDINGS.iter().map(|(name, _)| *name).chain([PFC_ENABLE, WATCHDOG_ENABLE]);
-    let unknown = row.fields().take(32).filter(|field| known().all(|name| name != field.name.as_str()));
+    let unknown = row.fields().take(32).filter(|field| {
+        let own = field.name.as_str();
+        known().all(|name| name != own)
+    });
     let (field, meant) = unknown
         .filter_map(|field| Some((field, closest(&field.name, known().filter(|name| row.field(name).is_none()))?)))
         .next()?;

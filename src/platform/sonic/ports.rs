@@ -201,6 +201,9 @@ impl<'d> Interfaces<'d> {
 
     /// A subinterface has its parent's QoS, so this comes after that is known.
     pub fn add_subinterfaces(&self, reader: &Reader<'_>, port: &mut Port) {
+        if self.subinterfaces.is_empty() {
+            return;
+        }
         for (vlan, name) in self.subinterfaces.get(&parent_key(&port.configured_as())).into_iter().flatten() {
             let Some((row, _)) = self.routed.get(name) else { continue };
             port.interface.mode = port.interface.mode.clone().or(Fact::Known(Mode::Routed, row.at()));

@@ -26,11 +26,17 @@ struct Index {
     in_key_order: OnceLock<Vec<usize>>,
 }
 
+/// Most keys are keywords, of which there is one copy, and most that differ do so in length or at the end.
+fn is_same(key: &str, other: &str) -> bool {
+    key.len() == other.len()
+        && (key.as_ptr() == other.as_ptr() || key.as_bytes().last() == other.as_bytes().last() && key == other)
+}
+
 impl List {
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
             Some(index) => index.positions.get(key).copied(),
-            None => self.all.iter().position(|(own, _)| *own == key),
+            None => self.all.iter().position(|(own, _)| is_same(own, key)),
         }
     }
 
@@ -46,7 +52,7 @@ impl List {
                 index.in_key_order.take();
                 self.all.len()
             }
-            None => self.all.partition_point(|(own, _)| *own < key),
+            None => self.all.iter().rposition(|(own, _)| *own < key).map_or(0, |before| before + 1),
         };
         self.all.insert(position, (key, Setting::removed(Default::default())));
         position
