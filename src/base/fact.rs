@@ -44,8 +44,10 @@ impl Quote {
     }
 }
 
-/// The place a value came from.
+/// The place a value came from. Origins are half of a fabric's memory, so they have no padding, and `line` cannot be
+/// borrowed: a macro is given `{ at.line }`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(Rust, packed)]
 pub struct Origin {
     pub path: Text,
     /// Counts from 1.
@@ -71,7 +73,7 @@ impl Origin {
     /// This line, as the one that sets a value which `command` uses.
     pub fn used_by(self, command: Self) -> Self {
         let (mark, own, used) = (Quote::USE, self.text.own_line(), command.text.own_line());
-        let text = format!("{own}{mark}{}{mark}{}{mark}{used}", command.path, command.line);
+        let text = format!("{own}{mark}{}{mark}{}{mark}{used}", command.path, { command.line });
         Self { text: Quote(text.into()), set_by: command.set_by, ..self }
     }
 

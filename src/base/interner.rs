@@ -8,8 +8,9 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-/// Four bytes, since every fact cites two texts.
+/// Four bytes with no alignment, since every fact cites two texts.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(Rust, packed)]
 pub struct Id(NonZeroU32);
 
 /// A text and its hash.

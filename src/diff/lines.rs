@@ -142,7 +142,7 @@ fn changed_lines(versions: &Versions<'_>, device: &Device) -> Vec<ChangedLine> {
         };
         let ticket = Ticket::read(device, &Document::new(source.path, &texts[side]));
         let mut lines = ticket.map_or_else(|_| numbers.iter().map(unknown).collect(), |ticket| ticket.lines);
-        lines.retain(|line| numbers.binary_search(&line.at.line).is_ok());
+        lines.retain(|line| numbers.binary_search(&{ line.at.line }).is_ok());
         lines
     });
     let mut lines: Vec<_> = added.iter().chain(unmatched(&removed, &added, |line| line.handling)).copied().collect();

@@ -66,9 +66,7 @@ pub struct Headroom {
     pub speed_mbps: Fact<u32>,
 }
 
-/// What a hop reads comes first, and `repr(C)` keeps it there, so that it shares a few cache lines.
 #[derive(Clone, Debug, Default)]
-#[repr(C)]
 pub struct Port {
     pub nic: Option<Box<Nic>>,
     pub headroom: Option<Arc<Headroom>>,

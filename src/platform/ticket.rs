@@ -45,7 +45,7 @@ impl Ticket {
         let texts: BTreeMap<u32, &str> =
             document.lines().iter().copied().chain(at_prompts).map(|line| (line.number, line.text)).collect();
         for line in self.lines.iter_mut().filter(|line| line.handling >= Handling::Applied) {
-            line.disrupts = texts.get(&line.at.line).and_then(|text| disruptions.of_line(text));
+            line.disrupts = texts.get(&{ line.at.line }).and_then(|text| disruptions.of_line(text));
         }
     }
 }

@@ -62,10 +62,10 @@ pub fn human(site: &Site, filter: &Filter<'_>, style: Style, out: &mut dyn Write
 
 pub fn json<'s>(site: &'s Site, filter: &Filter<'_>) -> impl Iterator<Item = (&'s BoundProfile, Value)> {
     selected(site, filter).map(|profile| {
-        let line = |at: Origin| json!({ "path": at.path, "line": at.line, "keywords": at.text.for_report() });
+        let line = |at: Origin| json!({ "path": at.path, "line": ({ at.line }), "keywords": at.text.for_report() });
         let unread: Vec<Value> = unread_lines(site, profile).into_iter().map(line).collect();
         let (at, files) = (profile.at, &profile.files);
-        let value = json!({ "site": site.name, "path": at.path, "line": at.line, "files": files, "bound_by": profile.bound_by, "hosts": hosts(profile), "unread": unread });
+        let value = json!({ "site": site.name, "path": at.path, "line": ({ at.line }), "files": files, "bound_by": profile.bound_by, "hosts": hosts(profile), "unread": unread });
         (profile, value)
     })
 }

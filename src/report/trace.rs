@@ -139,14 +139,14 @@ pub fn human(trace: &Trace, findings: &[Finding], style: Style, out: &mut dyn Wr
 pub fn json(trace: &Trace, findings: &[Finding], analyses: &[Analysis], out: &mut dyn Write) -> io::Result<()> {
     let row = |row: &Row| {
         let lines = |origins: &[Origin]| {
-            origins.iter().map(|at| json!({ "path": at.path, "line": at.line })).collect::<Vec<_>>()
+            origins.iter().map(|at| json!({ "path": at.path, "line": ({ at.line }) })).collect::<Vec<_>>()
         };
         let values = COLUMNS.iter().zip(&row.cells).map(|(column, cell)| {
             (column.to_lowercase(), json!({ "value": cell.value, "lines": lines(&cell.origins) }))
         });
         json!({ "hop": row.stage + 1, "from": row.from, "to": row.to, "links": row.links, "values": values.collect::<serde_json::Map<_, _>>(), "result": row.result })
     };
-    let end = |Stop { device, reason, at, is_certain }| json!({ "device": device, "reason": reason, "certain": is_certain, "path": at.path, "line": at.line });
+    let end = |Stop { device, reason, at, is_certain }| json!({ "device": device, "reason": reason, "certain": is_certain, "path": at.path, "line": ({ at.line }) });
     let directions = trace.directions.iter().map(|direction| json!({ "from": direction.from, "to": direction.to, "rows": direction.rows.iter().map(row).collect::<Vec<_>>(), "end": direction.stop.map(end) }));
     let tests = trace
         .tests

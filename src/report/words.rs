@@ -47,7 +47,7 @@ pub fn port_ranges(ports: impl IntoIterator<Item = Text>) -> Vec<String> {
 
 /// Such as `leaf1.cfg:7`.
 pub fn line(at: Origin) -> String {
-    format!("{}:{}", at.path, at.line)
+    format!("{}:{}", at.path, { at.line })
 }
 
 /// The ports or the device to fix.

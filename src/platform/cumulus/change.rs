@@ -214,7 +214,7 @@ impl Reader {
             ("nv config apply", Handling::Harmless)
         } else if is("detach") && step.is_certain() {
             let dropped: FxHashSet<u32> = self.statements.drain(self.applied..).map(|found| found.at.line).collect();
-            for line in self.lines.iter_mut().filter(|line| dropped.contains(&line.at.line)) {
+            for line in self.lines.iter_mut().filter(|line| dropped.contains(&{ line.at.line })) {
                 line.handling = line.handling.min(Handling::Harmless);
             }
             ("nv config detach", Handling::Harmless)

@@ -323,7 +323,7 @@ impl<'a> Editor<'a> {
             self.script.changes.drain(self.committed..).map(|own| own.statement.at.line).collect();
         let first = dropped.iter().copied().min().unwrap_or(u32::MAX);
         let recent = self.lines.iter_mut().flatten().rev().take_while(|line| line.at.line >= first);
-        for line in recent.filter(|line| dropped.contains(&line.at.line)) {
+        for line in recent.filter(|line| dropped.contains(&{ line.at.line })) {
             line.handling = line.handling.min(Handling::Harmless);
         }
     }

@@ -2,7 +2,10 @@
 //! their output differs, it is in a few lines. Every parser here is a pure function, so nothing goes stale.
 
 use std::cell::{OnceCell, RefCell};
+use std::hash::BuildHasher;
 use std::rc::Rc;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::segment::{self, Hints, HostSegment, Parsed};
 use super::signs::Signs;
@@ -18,6 +21,8 @@ type Readings = Option<Rc<[(ToolId, Row)]>>;
 #[derive(Default)]
 struct Cache {
     sections: RefCell<Memo<Rc<Seen>>>,
+    /// The hash of every section.
+    met: RefCell<FxHashSet<u64>>,
     commands: RefCell<Memo<Rc<Meaning>>>,
     lines: RefCell<Memo<Readings>>,
 }
@@ -38,7 +43,14 @@ pub fn section(text: &str) -> Rc<Seen> {
     if text.len() > LONGEST_SEGMENT_BYTES {
         return Rc::default();
     }
-    CACHE.with(|cache| cache.sections.borrow_mut().get(text, |_| Rc::default()))
+    CACHE.with(|cache| {
+        let mut known = cache.sections.borrow_mut();
+        known.peek(text).unwrap_or_else(|| {
+            // Output with an address in it comes only once, so a text is kept from the second time that it is met.
+            let is_new = cache.met.borrow_mut().insert(FxBuildHasher.hash_one(text));
+            if is_new { Rc::default() } else { known.get(text, |_| Rc::default()) }
+        })
+    })
 }
 
 pub fn segment(segment: &HostSegment<'_>) -> Rc<Parsed> {

@@ -7,7 +7,7 @@ use super::jobs::Job;
 use super::observation::{Capture, Evidence, Found, Observation};
 use crate::model::{Origin, Text};
 use crate::platform::Fragment;
-use crate::platform::fragment::records;
+use crate::platform::fragment::{records, without_spare_room};
 
 /// The observations of a capture that one command's output gave.
 #[derive(Clone, Debug)]
@@ -31,6 +31,7 @@ impl Record {
             next = *start as usize + found.len();
         }
         capture.observations.extend_from_slice(&all[next..]);
+        capture.printed = without_spare_room(&capture.printed);
         Self(capture)
     }
 

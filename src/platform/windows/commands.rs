@@ -128,7 +128,7 @@ impl Call<'_> {
     fn qos(&self) -> Checked<Option<Vec<Item>>> {
         let command = self.command;
         let own_name = command.parameter("name", 2, &["n"]).or(command.positional(0)).and_then(Argument::text);
-        let name = own_name.map_or_else(|| text!("line {}", self.at.line), Text::new);
+        let name = own_name.map_or_else(|| text!("line {}", { self.at.line }), Text::new);
         let listed = command.parameter("priority", 3, &["p"]);
         let action = command.parameter("priorityvalue8021action", 3, &["dot1p"]);
         let precedence = command.parameter("precedence", 3, &[]).map(Argument::number);

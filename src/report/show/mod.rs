@@ -43,7 +43,7 @@ fn far_end(analysis: &Analysis, id: PortId) -> Option<String> {
 }
 
 fn place(at: Origin) -> String {
-    format!("{}:{}{}", at.path, at.line, if at.set_by == SetBy::Default { " (default)" } else { "" })
+    format!("{}:{}{}", at.path, { at.line }, if at.set_by == SetBy::Default { " (default)" } else { "" })
 }
 
 /// Alike ports are folded, and those that carry no RoCE are only listed, unless `everything` is set.
@@ -108,7 +108,7 @@ pub fn human(
 
 pub fn json(analyses: &[Analysis], filter: &Filter<'_>, out: &mut dyn Write) -> io::Result<()> {
     let setting = |(name, value): (Text, Fact<Value>)| {
-        let known = value.known().map(|(value, at)| json!({ "value": value, "path": at.path, "line": at.line, "default": at.set_by == SetBy::Default }));
+        let known = value.known().map(|(value, at)| json!({ "value": value, "path": at.path, "line": ({ at.line }), "default": at.set_by == SetBy::Default }));
         (name.to_string(), known.unwrap_or_default())
     };
     let port = |analysis: &Analysis, id: PortId, port: &Port| {

@@ -148,7 +148,11 @@ impl<'r> Policy<'r> {
 }
 
 fn pool_name(resource: &Resource) -> VfId {
-    VfId::Pool(if resource.name().is_empty() { text!("line{}", resource.at.line) } else { Text::new(resource.name()) })
+    VfId::Pool(if resource.name().is_empty() {
+        text!("line{}", { resource.at.line })
+    } else {
+        Text::new(resource.name())
+    })
 }
 
 fn attach(network: &Network<'_>, nics: &[Subject], lowering: &mut Lowering) {
