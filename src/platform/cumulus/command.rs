@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::statement::{Reading, Recall};
 use crate::model::{Origin, Text};
-use crate::syntax::tree::{Statement, Verb, shortened};
+use crate::syntax::tree::{Statement, Verb, WordBytes, shortened};
 
 const VERBS: [&str; 8] = ["set", "unset", "show", "sh", "config", "con", "conf", "action"];
 /// The most settings that one command is read for.
@@ -47,7 +47,7 @@ pub fn calls(line: &str) -> Vec<Call<'_>> {
     let (mut calls, mut rest) = (Vec::new(), line);
     while !rest.is_empty() {
         let mut words = Vec::with_capacity(16);
-        while let Some(word) = take_word(&mut rest) {
+        while let Some(word) = take_plain_word(&mut rest).map(Cow::from).or_else(|| take_word(&mut rest)) {
             words.push(word);
         }
         let (length, is_piped) = match rest.as_bytes() {
@@ -64,6 +64,14 @@ pub fn calls(line: &str) -> Vec<Call<'_>> {
         }
     }
     calls
+}
+
+/// A word that needs no closer look, with the space after it.
+fn take_plain_word<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    static PLAIN: WordBytes = WordBytes::without(b"#;&|'\"\\");
+    let (word, later) = rest.split_at(PLAIN.length(rest.as_bytes()));
+    *rest = later.strip_prefix(' ').or(later.is_empty().then_some(later)).filter(|_| !word.is_empty())?;
+    Some(word)
 }
 
 /// The next word of a command, without its quotes. A quote that is left open runs to the end of the line.

@@ -52,7 +52,9 @@ struct Reader<'d> {
 }
 
 pub fn read(document: &Document<'_>) -> Result<Found> {
-    let raw: Vec<&str> = document.text.split('\n').collect();
+    let (text, mut start) = (document.text, 0);
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    let raw: Vec<&str> = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]).collect();
     let is_other_yaml = [".yaml", ".yml"].iter().any(|extension| document.path.ends_with(extension))
         || raw.first().is_some_and(|first| first.trim_end() == "---")
         || document.lines().first().is_some_and(|first| is_yaml_key(first.text));

@@ -55,7 +55,9 @@ pub fn read(
 ) -> Result<Option<Startup>> {
     let last = lines.iter().rposition(|line| !line.trim().is_empty());
     let is_gap = |(position, line): (usize, &&str)| {
-        !line.ends_with(':') && is_elision(line.trim()) && (Some(position) != last || *line != "...")
+        !line.ends_with([':', '}'])
+            && is_elision(line.trim_ascii().trim())
+            && (Some(position) != last || *line != "...")
     };
     let mut has_gaps = false;
     let mut text = String::with_capacity(lines.iter().map(|line| line.len() + 1).sum());
@@ -89,7 +91,11 @@ pub fn read(
                     let words: Vec<&str> = keys.iter().chain(&value).map(|(word, _)| *word).collect();
                     leaf(verb, &words, *line, found.as_ref());
                 }
-                startup.statements.extend(found.filter(|found| startup.statements.last() != Some(found)));
+                let last = startup.statements.last();
+                let is_new = |found: &Statement| last.is_none_or(|last| last.at != found.at || last != found);
+                if let Some(found) = found.filter(is_new) {
+                    startup.statements.push(found);
+                }
             });
         } else if operation.key == "header" {
             let version = operation.text("version").unwrap_or_default().to_lowercase();
@@ -112,7 +118,7 @@ fn unfolded<'w>(keys: &[Word<'_>], (value, line): Word<'w>, lines: &[&str], firs
         keys.last().is_some_and(|(key, _)| *key != "description")
             && written.is_some_and(|text| text.trim_end().ends_with(word))
     };
-    (value.split_once(' ').map(|(first, _)| first).filter(is_own).unwrap_or(value), line)
+    (value.bytes().position(|byte| byte == b' ').map(|end| &value[..end]).filter(is_own).unwrap_or(value), line)
 }
 
 /// Cites keys. Neighbouring leaves have most of theirs in common, so the last at each depth is kept.
@@ -123,7 +129,9 @@ struct Quotes<'w> {
 
 impl<'w> Quotes<'w> {
     fn key(&mut self, depth: usize, word: Word<'w>) -> Origin {
-        if let Some((_, at)) = self.keys.get(depth).filter(|((key, line), _)| *line == word.1 && *key == word.0) {
+        if let Some((_, at)) =
+            self.keys.get(depth).filter(|((key, line), _)| *line == word.1 && std::ptr::eq(*key, word.0))
+        {
             return *at;
         }
         let at = Origin::new(self.path, word.1, [&shorten(word.0), ":"].concat().into());

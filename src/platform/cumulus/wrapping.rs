@@ -62,6 +62,7 @@ fn unwrap(text: &str, width: usize, later: &[&str], recall: &mut Recall) -> Opti
             && command::arguments(line).is_none()
             && !line.contains(['$', '#'])
     };
+    later.first().filter(|next| !next.starts_with("nv set "))?;
     let remnants: Vec<&str> = later.iter().map(|line| line.trim()).take_while(is_remnant).collect();
     // A long list of ports fills whole lines.
     let filled = remnants.iter().take_while(|line| line.len() >= NARROWEST_TERMINAL && !line.contains(' ')).count();

@@ -295,13 +295,14 @@ impl<'a> Editor<'a> {
 
     fn write(&mut self, lead: &str, verb: Verb, action: Action, own: &[Word<'a>], line: u32) {
         let level = if self.load.is_some_and(|(is_from_top, _)| is_from_top) { &[][..] } else { &self.level };
-        let words: Vec<Word<'a>> = level.iter().chain(own).map(|(word, _)| (*word, line)).collect();
+        let at_level = || level.iter().chain(own).map(|(word, _)| (*word, line)).collect::<Vec<_>>();
+        let words = if level.is_empty() { own } else { &at_level() };
         if words.is_empty() {
             return self.note(line, lead, Handling::Unknown);
         }
         let spelling = Spelling { lead, own: 0, is_block: false, tail: "" };
-        for statement in self.walk.read(verb, &words, spelling, self.path).statements {
-            self.change(action, statement, &words);
+        for statement in self.walk.read(verb, words, spelling, self.path).statements {
+            self.change(action, statement, words);
         }
     }
 

@@ -78,7 +78,9 @@ impl Node {
     }
 
     pub fn keyword(&self, word: &str) -> Option<&Self> {
-        self.children.iter().chain(&ANYWHERE.children).find(|child| child.keyword == word && word != "*")
+        let is_named = |child: &&Self| child.keyword == word && word != "*";
+        let anywhere = || word.starts_with("apply-").then(|| ANYWHERE.children.iter().find(is_named))?;
+        self.children.iter().find(is_named).or_else(anywhere)
     }
 
     pub fn any_name(&self) -> Option<&Self> {

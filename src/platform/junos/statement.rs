@@ -173,7 +173,9 @@ impl<'w> Walk<'w> {
     }
 
     fn emit_below(&mut self, key: Option<Key>, verb: Verb, end: End) {
-        let path = self.path.iter().copied().chain(key).map(Step::One).collect();
+        let mut path = Vec::with_capacity(self.path.len() + usize::from(key.is_some()));
+        path.extend(self.path.iter().map(|key| Step::One(key)));
+        path.extend(key.map(Step::One));
         self.found.push(Statement::new(verb, path, end, Origin::default()));
     }
 

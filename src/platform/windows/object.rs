@@ -104,8 +104,9 @@ impl Spacing {
 
 /// Splits `Key   : value` into the key with its colon, and the value.
 fn entry(text: &str) -> Option<(&str, &str)> {
-    let (key, value) = text.split_once(':')?;
-    let is_key_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"()/%_".contains(&byte);
+    let colon = memchr::memchr(b':', text.as_bytes())?;
+    let (key, value) = (&text[..colon], &text[colon + 1..]);
+    let is_key_byte = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'(' | b')' | b'/' | b'%' | b'_');
     let is_key = key.starts_with(|first: char| first.is_ascii_alphabetic())
         && key.trim_ascii_end().trim_end().bytes().all(is_key_byte);
     // A paste may lose the blanks round a colon. A drive, an address or a link has none either.

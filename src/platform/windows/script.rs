@@ -166,7 +166,8 @@ impl Guard {
 
 impl Script {
     pub fn new<'l>(lines: impl Iterator<Item = &'l str> + Clone, host: Option<Text>) -> Self {
-        let has_variables = lines.clone().any(|line| line.contains('$') && line.contains('='));
+        let has_variables =
+            lines.clone().any(|line| memchr::memchr(b'$', line.as_bytes()).is_some() && line.contains('='));
         let unstable = if has_variables { unstable(lines) } else { FxHashSet::default() };
         Self { host, unstable, rounds: vec![Variables::default()], ..Self::default() }
     }

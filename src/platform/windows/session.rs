@@ -104,7 +104,7 @@ fn cmdlet_in(file_name: &str) -> String {
 /// A line of an error message, or a confirmation that was declined.
 fn is_failure(line: &Line<'_>) -> bool {
     let is_cmdlet = |word: &str| word.contains("-Net") || word.contains("-VM") || word.contains("-Smb");
-    let speaker = line.text.split_once(':').map(|(speaker, _)| speaker.trim_ascii_end().trim_end());
+    let speaker = memchr::memchr(b':', line.text.as_bytes()).map(|end| line.text[..end].trim_ascii_end().trim_end());
     speaker.is_some_and(|speaker| speaker.contains('-') && is_cmdlet(speaker) && !speaker.contains(' '))
         || ["At line:", "+ CategoryInfo", "ParserError"].iter().any(|start| line.text.starts_with(start))
         || line.text.starts_with("[Y] ") && line.text.ends_with(['n', 'N', 'l', 'L'])

@@ -1,6 +1,6 @@
 //! Text in which `{ }` nests, `;` ends a statement and `[ ]` holds a list. Each statement is a path of words.
 
-use super::{MAX_DEPTH, Malformed, TOO_DEEP, Word};
+use super::{MAX_DEPTH, Malformed, TOO_DEEP, Word, WordBytes};
 use crate::syntax::transcript::Line;
 
 /// Each statement repeats the words of the blocks around it, so those are bounded.
@@ -83,9 +83,8 @@ fn template_length(text: &str) -> Option<usize> {
 }
 
 fn word_length(text: &str) -> usize {
-    // Nearly every word is made of the letters, digits and marks in these ranges.
-    let is_plain = |byte: &u8| matches!(byte, b'a'..=b'z' | b'-'..=b':' | b'A'..=b'Z');
-    let (mut length, mut has_bracket) = (text.bytes().take_while(is_plain).count(), false);
+    static PLAIN: WordBytes = WordBytes::without(b"{}$;\"[]");
+    let (mut length, mut has_bracket) = (PLAIN.length(text.as_bytes()), false);
     while let Some(byte) = text.as_bytes().get(length) {
         length += match byte {
             b'{' | b'$' if template_length(&text[length..]).is_some() => template_length(&text[length..]).unwrap_or(1),
@@ -112,11 +111,13 @@ pub fn command<'a>(lines: &[Line<'a>]) -> (Vec<Word<'a>>, usize) {
         if position > 0 && line.first_word() == lines[0].first_word() {
             break;
         }
-        words.extend(lexer.tokens(line).filter_map(|token| match token {
-            Token::Word(word) => Some((word, lines[0].number)),
-            Token::Open | Token::Close => Some(("{{", lines[0].number)),
-            Token::Semicolon => None,
-        }));
+        for token in lexer.tokens(line) {
+            match token {
+                Token::Word(word) => words.push((word, lines[0].number)),
+                Token::Open | Token::Close => words.push(("{{", lines[0].number)),
+                Token::Semicolon => {}
+            }
+        }
         if lexer.awaited.is_none() {
             return (words, position + 1);
         }

@@ -170,6 +170,30 @@ impl Malformed {
     }
 }
 
+/// The bytes that a word is made of.
+pub struct WordBytes([bool; 256]);
+
+impl WordBytes {
+    /// Printable ASCII, without the space and these marks.
+    pub const fn without(mut marks: &[u8]) -> Self {
+        let (mut table, mut byte) = ([false; 256], b'!');
+        while byte <= b'~' {
+            table[byte as usize] = true;
+            byte += 1;
+        }
+        while let [mark, rest @ ..] = marks {
+            table[*mark as usize] = false;
+            marks = rest;
+        }
+        Self(table)
+    }
+
+    /// How many of them a text starts with.
+    pub fn length(&self, text: &[u8]) -> usize {
+        text.iter().position(|byte| !self.0[usize::from(*byte)]).unwrap_or(text.len())
+    }
+}
+
 /// A word as it is quoted, in at most this many columns.
 pub fn shortened(word: &str, columns: usize) -> Cow<'_, str> {
     if word.len() > columns { clip(word, columns).into() } else { word.into() }

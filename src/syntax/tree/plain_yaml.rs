@@ -1,6 +1,6 @@
 //! YAML as a program prints it: one key to a line, nested by indentation. That takes a fraction of a full parser's time.
 
-use super::{Form, MAX_DEPTH, Node};
+use super::{Form, MAX_DEPTH, Node, WordBytes};
 
 /// YAML looks no further for the colon after a key.
 const LONGEST_KEY: usize = 1000;
@@ -19,14 +19,7 @@ pub fn parse(text: &str, first_line: u32) -> Option<Node<'_>> {
     reader.collection(0).filter(|_| reader.rest.is_empty())
 }
 
-const IS_IN_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], b'!');
-    while byte <= b'~' {
-        table[byte as usize] = !matches!(byte, b'#' | b':');
-        byte += 1;
-    }
-    table
-};
+static PLAIN: WordBytes = WordBytes::without(b"#:");
 
 fn is_printable(text: &str) -> bool {
     text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
@@ -95,14 +88,11 @@ impl<'a> Reader<'a> {
             self.rest = &self.rest[length + 2..];
             return Some((text, Form::Quoted));
         }
-        let is_in_word = |at: usize| bytes.get(at).is_some_and(|byte| IS_IN_WORD[usize::from(*byte)]);
         let mut length = 0;
         loop {
-            while is_in_word(length) {
-                length += 1;
-            }
+            length += PLAIN.length(&bytes[length..]);
             match bytes[length..] {
-                [b' ' | b':', ..] if is_in_word(length + 1) => length += 1,
+                [b' ' | b':', next, ..] if PLAIN.length(&[next]) == 1 => length += 1,
                 [b':', b':', ..] => length += 1,
                 _ => break,
             }

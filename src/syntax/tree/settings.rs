@@ -76,21 +76,35 @@ impl Settings {
 }
 
 impl Setting {
-    fn apply(&mut self, statement: &Statement, depth: usize) {
-        self.may_have_faults |= matches!(statement.end, End::Unknown | End::Unread | End::TooMany | End::Refused(_));
-        let Some(step) = statement.path.get(depth) else { return self.finish(statement) };
-        for key in step.keys() {
-            if statement.verb == Verb::Set {
-                let child = self.children.slot(key);
-                if matches!(child.state, State::Removed) {
-                    self.last_child_rank += 1;
-                    *child = Self { at: statement.line_of_step(depth), rank: self.last_child_rank, ..Self::default() };
+    /// Applies the steps from this position on.
+    fn apply(mut self: &mut Self, statement: &Statement, start: usize) {
+        let is_fault = matches!(statement.end, End::Unknown | End::Unread | End::TooMany | End::Refused(_));
+        self.may_have_faults |= is_fault;
+        for (position, step) in statement.path.iter().enumerate().skip(start) {
+            let Some((last, earlier)) = step.keys().split_last() else { return };
+            for key in earlier {
+                if let Some(child) = self.step(statement, position, key) {
+                    child.apply(statement, position + 1);
                 }
-                child.apply(statement, depth + 1);
-            } else if let Some(child) = self.children.get_mut(key) {
-                child.apply(statement, depth + 1);
             }
+            let Some(child) = self.step(statement, position, last) else { return };
+            child.may_have_faults |= is_fault;
+            self = child;
         }
+        self.finish(statement);
+    }
+
+    #[inline]
+    fn step(&mut self, statement: &Statement, position: usize, key: &'static str) -> Option<&mut Self> {
+        if statement.verb == Verb::Unset {
+            return self.children.get_mut(key);
+        }
+        let child = self.children.slot(key);
+        if matches!(child.state, State::Removed) {
+            self.last_child_rank += 1;
+            *child = Self { at: statement.line_of_step(position), rank: self.last_child_rank, ..Self::default() };
+        }
+        Some(child)
     }
 
     fn finish(&mut self, statement: &Statement) {

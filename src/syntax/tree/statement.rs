@@ -12,10 +12,18 @@ pub enum Verb {
 }
 
 /// The children that one word of a path selects.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub enum Step {
     One(&'static str),
     Many(Arc<Vec<&'static str>>),
+}
+
+/// Keys are interned or keywords, so equal ones are mostly the very same text.
+impl PartialEq for Step {
+    fn eq(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::One(key), Self::One(other)) if std::ptr::eq(*key, *other))
+            || self.keys() == other.keys()
+    }
 }
 
 impl Step {

@@ -18,6 +18,8 @@ struct List {
     /// In the order of their keys, unless there is an index.
     all: Vec<(&'static str, Setting)>,
     index: Option<Box<Index>>,
+    /// The one that was last written to. The next statement mostly leads there too.
+    latest: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -33,14 +35,16 @@ fn is_same(key: &str, other: &str) -> bool {
 }
 
 impl List {
+    #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
-            Some(index) => index.positions.get(key).copied(),
+            Some(index) => index.position(key),
             None => self.all.iter().position(|(own, _)| is_same(own, key)),
         }
     }
 
     /// Gives the position of the new child.
+    #[inline(never)]
     fn add(&mut self, key: &'static str) -> usize {
         if self.all.len() == FEW {
             let positions = self.all.iter().map(|(own, _)| *own).zip(0..).collect();
@@ -60,6 +64,11 @@ impl List {
 }
 
 impl Index {
+    #[inline(never)]
+    fn position(&self, key: &str) -> Option<usize> {
+        self.positions.get(key).copied()
+    }
+
     fn in_key_order(&self) -> &[usize] {
         self.in_key_order.get_or_init(|| {
             let mut keys: Vec<&str> = self.positions.keys().copied().collect();
@@ -99,10 +108,12 @@ impl Children {
 
     /// A child that was not there is as one that was removed.
     pub fn slot(&mut self, key: &'static str) -> &mut Setting {
-        let list = self.0.get_or_insert_with(|| Arc::new(List { all: Vec::with_capacity(1), index: None }));
+        let list = self.0.get_or_insert_with(|| Arc::new(List { all: Vec::with_capacity(1), index: None, latest: 0 }));
         let list = Arc::make_mut(list);
-        let position = list.position(key).unwrap_or_else(|| list.add(key));
-        &mut list.all[position].1
+        if !list.all.get(list.latest).is_some_and(|(own, _)| std::ptr::eq(*own, key)) {
+            list.latest = list.position(key).unwrap_or_else(|| list.add(key));
+        }
+        &mut list.all[list.latest].1
     }
 }
 
