@@ -74,9 +74,13 @@ pub fn line(line: &Line<'_>) -> Readings {
         let mut known = cache.lines.borrow_mut();
         // Counters and the like, which no tool reads, would crowd out the rest.
         known.peek(line.text).unwrap_or_else(|| {
-            let suspects = Suspects::of(line)?;
-            known
-                .get(line.text, |text| Some(suspects.parse(text)).filter(|readings| !readings.is_empty()).map(Rc::from))
+            let suspects = Suspects::of(line);
+            if suspects.is_none() && line.text.bytes().any(|byte| byte.is_ascii_digit()) {
+                return None;
+            }
+            known.get(line.text, |text| {
+                Some(suspects?.parse(text)).filter(|readings| !readings.is_empty()).map(Rc::from)
+            })
         })
     })
 }

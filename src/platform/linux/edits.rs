@@ -97,7 +97,7 @@ impl Edits {
                 }
                 Item::Congestion(control, _) => state.controls[control as usize] = Fact::Unknown,
                 Item::CnpDscp(_) => {
-                    let in_firmware = state.firmware.iter().any(|(row, _)| row.name.starts_with("CNP_DSCP"));
+                    let in_firmware = state.firmware.iter().any(|(row, _)| row.name().starts_with("CNP_DSCP"));
                     let default =
                         Dscp::new(DEFAULT_CNP_DSCP).filter(|_| vendor == Some(Vendor::Nvidia) && !in_firmware);
                     state.cnp_dscp = default.map(|dscp| (dscp, at)).into();

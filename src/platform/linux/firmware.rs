@@ -24,7 +24,7 @@ impl Firmware {
         }
         for (row, at) in card {
             let (base, number) = row.split();
-            if number == Some(port) && rows.iter().all(|(_, known, _)| known.name != row.name) {
+            if number == Some(port) && rows.iter().all(|(_, known, _)| known.setting != row.setting) {
                 rows.push((base, *row, *at));
             }
         }
@@ -46,10 +46,7 @@ impl Firmware {
 
     pub fn extras(&self) -> Vec<(Text, u64, Origin)> {
         let mut extras = Vec::with_capacity(self.rows.len());
-        for (_, row, at) in &self.rows {
-            let named = |value| (["mlxconfig.", &row.name].concat().into(), value, *at);
-            extras.extend(row.current.or(row.next).map(named));
-        }
+        extras.extend(self.rows.iter().filter_map(|(_, row, at)| Some((row.setting, row.current.or(row.next)?, *at))));
         extras
     }
 

@@ -144,7 +144,7 @@ pub fn pending_firmware(port: Text, firmware: &Firmware) -> impl Iterator<Item =
         if current == 0 && (row.has_device_default || *base == "ROCE_CONTROL") {
             return None;
         }
-        let message = text!("{} changes from {current} to {next} at the next reboot or firmware reset, and nothing has checked the new value.", row.name);
+        let message = text!("{} changes from {current} to {next} at the next reboot or firmware reset, and nothing has checked the new value.", row.name());
         let culprit = at.says(text!("{current} now, {next} at next boot"));
         Some(Diagnostic::new(Rule::FirmwarePending, Scope::Port(port), *base, message, culprit))
     })

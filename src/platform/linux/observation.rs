@@ -112,7 +112,8 @@ pub enum Trust {
 /// A row of a firmware dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FirmwareRow {
-    pub name: Text,
+    /// As `show` and `[[require]]` name it.
+    pub setting: Text,
     pub current: Option<u64>,
     pub next: Option<u64>,
     /// One of its values is labelled `DEVICE_DEFAULT`.
@@ -120,6 +121,17 @@ pub struct FirmwareRow {
 }
 
 impl FirmwareRow {
+    const PREFIX: &str = "mlxconfig.";
+
+    /// With a value for the next boot only.
+    pub fn new(name: &str, next: Option<u64>) -> Self {
+        Self { setting: [Self::PREFIX, name].concat().into(), current: None, next, has_device_default: false }
+    }
+
+    pub fn name(&self) -> &'static str {
+        &self.setting.as_str()[Self::PREFIX.len()..]
+    }
+
     /// The port of the card that its name ends with, as `_P1` or `_P2`.
     pub fn port(&self) -> Option<u8> {
         self.split().1
@@ -127,7 +139,7 @@ impl FirmwareRow {
 
     /// Its name less that end, and the port.
     pub fn split(&self) -> (&'static str, Option<u8>) {
-        let name = self.name.as_str();
+        let name = self.name();
         let (start, number) = split_number(name);
         start.strip_suffix("_P").zip(number.parse().ok()).map_or((name, None), |(base, port)| (base, Some(port)))
     }
@@ -390,12 +402,17 @@ pub struct Observation {
     pub at: Origin,
 }
 
+/// Cuts observations where their subject changes.
+pub fn runs(observations: &[Observation]) -> impl Iterator<Item = &[Observation]> {
+    observations.chunk_by(|left, right| left.subject == right.subject)
+}
+
 /// What one file says about one host.
 #[derive(Clone, Debug, Default)]
 pub struct Capture {
     pub name: Option<Text>,
     pub observations: Vec<Observation>,
-    /// The stretches of those that other hosts may share, in order.
+    /// Output that other hosts may share, which `observations` lacks until [`Capture::unpack`].
     pub printed: Vec<Printed>,
     /// Commands that the tool would refuse.
     pub refused: Vec<Diagnostic>,

@@ -32,6 +32,11 @@ impl<'c> HostProfile<'c> {
         }
     }
 
+    /// Whether any of its commands ran at a prompt.
+    pub fn has_run(&self) -> bool {
+        self.commands.iter().any(|command| command.evidence == Evidence::Ran)
+    }
+
     /// What it sets on each netdev of one host. [`State::fill_from`] puts that under the netdev's own output.
     pub fn settings(&self, netdevs: &Identities) -> Vec<Option<Box<State>>> {
         let (mut matcher, mut settings) = (Matcher::new(netdevs), vec![None; netdevs.len()]);
@@ -113,7 +118,7 @@ impl State {
         if self.flow_classes.is_empty() {
             self.flow_classes = intended.flow_classes;
         }
-        intended.firmware.retain(|(row, _)| self.firmware.iter().all(|(own, _)| own.name != row.name));
+        intended.firmware.retain(|(row, _)| self.firmware.iter().all(|(own, _)| own.setting != row.setting));
         self.firmware.extend(intended.firmware);
         drift
     }

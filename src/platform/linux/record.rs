@@ -4,72 +4,78 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::jobs::Job;
-use super::observation::{Capture, Evidence, Found, Observation};
+use super::observation::{Capture, Evidence, Found, Item, Observation, Subject};
 use crate::model::{Origin, Text};
 use crate::platform::Fragment;
 use crate::platform::fragment::{records, without_spare_room};
 
-/// The observations of a capture that one command's output gave.
+/// What one command printed, before it is placed among a capture's observations.
 #[derive(Clone, Debug)]
 pub struct Printed {
-    pub found: Arc<[Found]>,
-    pub path: Text,
-    /// How many observations come before them.
-    pub start: u32,
+    found: Arc<[Found]>,
+    path: Text,
+    /// How many of the observations come before it.
+    place: u32,
     /// Added to each line, wrapping, since they are those of the file where the output was first seen.
-    pub shift: u32,
-}
-
-/// Its `observations` lack those that are `printed`.
-pub struct Record(Capture);
-
-impl Record {
-    pub fn new(mut capture: Capture) -> Self {
-        let (all, mut next) = (std::mem::take(&mut capture.observations), 0);
-        for Printed { found, start, .. } in &capture.printed {
-            capture.observations.extend_from_slice(&all[next..*start as usize]);
-            next = *start as usize + found.len();
-        }
-        capture.observations.extend_from_slice(&all[next..]);
-        capture.printed = without_spare_room(&capture.printed);
-        Self(capture)
-    }
-
-    fn capture(&self) -> Cow<'_, Capture> {
-        if self.0.printed.is_empty() {
-            return Cow::Borrowed(&self.0);
-        }
-        let mut others = self.0.observations.iter();
-        let count = others.len() + self.0.printed.iter().map(|printed| printed.found.len()).sum::<usize>();
-        let mut observations = Vec::with_capacity(count);
-        for printed in &self.0.printed {
-            observations.extend(others.by_ref().take(printed.start as usize - observations.len()));
-            printed.add_to(&mut observations);
-        }
-        observations.extend(others);
-        let Capture { refused, jobs, replacements, script, loops, .. } = &self.0;
-        Cow::Owned(Capture {
-            observations,
-            printed: Vec::new(),
-            refused: refused.clone(),
-            jobs: jobs.clone(),
-            replacements: replacements.clone(),
-            script: script.clone(),
-            loops: loops.clone(),
-            ..self.0
-        })
-    }
+    shift: u32,
 }
 
 impl Printed {
-    pub fn add_to(&self, observations: &mut Vec<Observation>) {
+    fn add_to(&self, observations: &mut Vec<Observation>) {
         let (path, shift) = (self.path, self.shift);
-        observations.extend(self.found.iter().map(|&Found { subject, item, line, shown }| Observation {
-            subject,
-            item,
+        observations.extend(self.found.iter().map(|found| Observation {
+            subject: found.subject,
+            item: found.item,
             evidence: Evidence::Shown,
-            at: Origin::new(path, line.wrapping_add(shift), shown),
+            at: Origin::new(path, found.line.wrapping_add(shift), found.shown),
         }));
+    }
+}
+
+impl Capture {
+    /// Output is set aside only below other output about a NIC, so the observations always tell what kind of file it is.
+    pub fn observe(&mut self, found: Arc<[Found]>, path: Text, shift: u32) {
+        let printed = Printed { found, path, place: self.observations.len() as u32, shift };
+        let shows_nic = |last: &Observation| {
+            last.evidence == Evidence::Shown && last.subject != Subject::Host && last.item != Item::NoDscpEntry
+        };
+        if !self.printed.is_empty() || self.observations.last().is_some_and(shows_nic) {
+            self.printed.push(printed);
+        } else {
+            printed.add_to(&mut self.observations);
+        }
+    }
+
+    /// Puts what was set aside in its place.
+    pub fn unpack(&mut self) {
+        let Some(mut next) = self.printed.first().map(|first| first.place) else { return };
+        let mut later = self.observations.split_off(next as usize).into_iter();
+        self.observations.reserve(later.len() + self.printed.iter().map(|own| own.found.len()).sum::<usize>());
+        for printed in self.printed.drain(..) {
+            for _ in std::mem::replace(&mut next, printed.place)..printed.place {
+                self.observations.extend(later.next());
+            }
+            printed.add_to(&mut self.observations);
+        }
+        self.observations.extend(later);
+    }
+}
+
+/// Gives out its capture only unpacked.
+pub struct Record(Capture);
+
+impl Record {
+    pub fn new(capture: Capture) -> Self {
+        let (observations, printed) = (without_spare_room(&capture.observations), without_spare_room(&capture.printed));
+        Self(Capture { observations, printed, ..capture })
+    }
+
+    fn capture(&self) -> Cow<'_, Capture> {
+        let mut capture = Cow::Borrowed(&self.0);
+        if !capture.printed.is_empty() {
+            capture.to_mut().unpack();
+        }
+        capture
     }
 }
 
@@ -89,15 +95,16 @@ mod tests {
 
     #[test]
     fn shared_output_keeps_each_hosts_own_lines_and_its_place_among_commands() {
-        let session = "root@HOST:~# ip link set eth1 mtu 9000\nroot@HOST:~# cma_roce_tos -d mlx5_0\n106\n";
-        let session = session.repeat(2) + "root@HOST:~# ip link set eth1 mtu 1500\n";
+        let (command, query) =
+            ("root@HOST:~# ip link set eth1 mtu 9000\n", "root@HOST:~# cma_roce_tos -d mlx5_0\n106\n");
+        let session = [query, query, command, query, command].concat();
         for (host, skipped) in [("gpu1", 3), ("gpu2", 0), ("gpu3", 7)] {
             let text = "\n".repeat(skipped) + &session.replace("HOST", host);
             let record = Record::new(transcript::read(&Document::new(host.into(), &text)).remove(0));
-            assert_eq!(record.0.observations.len(), 3);
+            assert_eq!(record.0.printed.len(), 2);
             let capture = record.capture();
             let lines: Vec<usize> = capture.observations.iter().map(|found| found.at.line as usize - skipped).collect();
-            assert_eq!(lines, [1, 3, 4, 6, 7]);
+            assert_eq!(lines, [2, 4, 5, 7, 8]);
             assert!(capture.observations.iter().all(|found| found.at.path.as_str() == host));
         }
     }

@@ -38,7 +38,7 @@ impl Setting {
             Item::ClassOf(..) | Item::Scheduler(..) | Item::Classes(_) | Item::Algorithms(_) | Item::Shares(_) => {
                 Self::Scheduling
             }
-            Item::Firmware(row) => Self::Firmware(row.name),
+            Item::Firmware(row) => Self::Firmware(row.setting),
             Item::Vf(id, _) => Self::Vf(id),
             Item::Pollara(PollaraSetting::PauseType(_) | PollaraSetting::Pause { .. }) => Self::FlowControl,
             Item::Pollara(PollaraSetting::PcpMap(..) | PollaraSetting::TrustsPcp(_)) => Self::Classification,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::edits::Edits;
 use super::identity::{Identities, Identity, Matcher, identify};
 use super::lints;
-use super::observation::{Capture, Evidence, Item, Observation, Subject};
+use super::observation::{Capture, Evidence, Item, Observation, Subject, runs};
 use super::profile::HostProfile;
 use super::setting::Setting;
 use super::state::State;
@@ -20,10 +20,10 @@ pub fn settle(
     typed: &[&Capture],
     device: &mut Device,
 ) -> (Identities, Vec<State>) {
-    let observations = captures.iter().flat_map(|capture| &capture.observations);
-    let typed = on_known_netdevs(observations.clone(), typed, device);
-    let identities = identify(observations.clone().chain(typed.iter().copied()));
-    let mut states = shown_states(&identities, observations);
+    let captured: Vec<&[Observation]> = captures.iter().flat_map(|capture| runs(&capture.observations)).collect();
+    let typed = on_known_netdevs(&captured, typed, device);
+    let identities = identify_all(&captured, &typed);
+    let mut states = shown_states(&identities, &captured, profile.has_run());
     edits.outdate(&identities, &mut states, device);
     for ((identity, state), intent) in identities.iter().zip(&mut states).zip(profile.settings(&identities)) {
         let drift = intent.map(|intent| state.fill_from(*intent)).unwrap_or_default();
@@ -50,9 +50,13 @@ pub fn settle(
     (identities, states)
 }
 
+fn identify_all(captured: &[&[Observation]], typed: &[&Observation]) -> Identities {
+    identify(&mut captured.iter().copied().chain(typed.iter().copied().map(std::slice::from_ref)))
+}
+
 /// Reports, and leaves out, the typed commands for a NIC that the inputs do not show.
 fn on_known_netdevs<'o>(
-    captured: impl Iterator<Item = &'o Observation> + Clone,
+    captured: &[&'o [Observation]],
     typed: &[&'o Capture],
     device: &mut Device,
 ) -> Vec<&'o Observation> {
@@ -61,8 +65,9 @@ fn on_known_netdevs<'o>(
         return typed;
     }
     let created = typed.iter().copied().filter(|command| matches!(command.item, Item::Parent(_) | Item::Virtual));
-    let known: FxHashSet<Subject> = captured.clone().chain(created).map(|found| found.subject).collect();
-    let identities = identify(captured.chain(typed.iter().copied()));
+    let known: FxHashSet<Subject> =
+        captured.iter().map(|run| &run[0]).chain(created).map(|found| found.subject).collect();
+    let identities = identify_all(captured, &typed);
     typed.retain(|command| {
         let missing = identities.named(command.subject).filter(|identity| !identity.has_any(&known));
         missing.inspect(|identity| lints::add_missing_nic(identity.name(), command.at, device)).is_none()
@@ -71,41 +76,27 @@ fn on_known_netdevs<'o>(
 }
 
 /// What a host's output shows of each netdev, as changed by the commands that were typed below it.
-fn shown_states<'o>(
-    identities: &Identities,
-    observations: impl Iterator<Item = &'o Observation> + Clone,
-) -> Vec<State> {
+fn shown_states(identities: &Identities, runs: &[&[Observation]], has_run: bool) -> Vec<State> {
     let mut matcher = Matcher::new(identities);
     // A state is large, and this builds each in its place.
     let mut states: Vec<State> = std::iter::repeat_with(State::default).take(identities.len()).collect();
     for (state, identity) in states.iter_mut().zip(identities.iter()) {
         state.vendor = identity.vendor();
     }
-    let has_run = observations.clone().any(|found| found.evidence == Evidence::Ran);
     let mut shown_above = FxHashSet::default();
-    for &Observation { subject, item, evidence, at } in observations {
-        let is_above = |shown: Option<Origin>| shown.is_some_and(|shown| shown.path == at.path);
-        for position in matcher.positions(subject) {
+    for run in runs {
+        for position in matcher.positions(run[0].subject) {
             let state = &mut states[position];
-            if evidence == Evidence::Shown {
-                state.apply(item, at);
+            for found in *run {
+                let key = || (position, found.at.path, Setting::of(found.item));
+                if found.evidence != Evidence::Shown {
+                    state.follow(found, has_run && shown_above.contains(&key()));
+                    continue;
+                }
+                state.apply(found.item, found.at);
                 if has_run {
-                    shown_above.insert((position, at.path, Setting::of(item)));
+                    shown_above.insert(key());
                 }
-            } else if evidence == Evidence::Ran {
-                let setting = Setting::of(item);
-                let is_qos = matches!(
-                    setting,
-                    Setting::FlowControl | Setting::Classification | Setting::Scheduling | Setting::Other(_)
-                );
-                let report = [state.pfc.origin(), state.trust.origin(), state.firmware_dcbx.origin()];
-                if shown_above.contains(&(position, at.path, setting)) || is_qos && report.into_iter().any(is_above) {
-                    state.run(state.until_reboot(item), at);
-                }
-            } else if matches!(item, Item::Pfc(Some(mask)) if !mask.is_empty())
-                && is_above(state.pause_receive.origin())
-            {
-                (state.pause_receive, state.pause_send) = (Fact::Unknown, Fact::Unknown);
             }
         }
     }
@@ -113,10 +104,27 @@ fn shown_states<'o>(
 }
 
 impl State {
+    /// Takes in a command among output. `is_shown` says that its setting is shown above it in its file.
+    fn follow(&mut self, &Observation { item, evidence, at, .. }: &Observation, is_shown: bool) {
+        let is_above = |shown: Option<Origin>| shown.is_some_and(|shown| shown.path == at.path);
+        if evidence == Evidence::Ran {
+            let is_qos = matches!(
+                Setting::of(item),
+                Setting::FlowControl | Setting::Classification | Setting::Scheduling | Setting::Other(_)
+            );
+            let report = [self.pfc.origin(), self.trust.origin(), self.firmware_dcbx.origin()];
+            if is_shown || is_qos && report.into_iter().any(is_above) {
+                self.run(self.until_reboot(item), at);
+            }
+        } else if matches!(item, Item::Pfc(Some(mask)) if !mask.is_empty()) && is_above(self.pause_receive.origin()) {
+            (self.pause_receive, self.pause_send) = (Fact::Unknown, Fact::Unknown);
+        }
+    }
+
     /// A firmware parameter that is set keeps its value until the next boot.
     fn until_reboot(&self, mut item: Item) -> Item {
         if let Item::Firmware(row) = &mut item
-            && let Some((old, _)) = self.firmware.iter().find(|(old, _)| old.name == row.name)
+            && let Some((old, _)) = self.firmware.iter().find(|(old, _)| old.setting == row.setting)
         {
             row.current = old.current.or(old.next);
         }
@@ -127,10 +135,10 @@ impl State {
     pub fn change(&mut self, item: Item, at: Origin, identity: &Identity) {
         let own_port = self.card_port.unwrap_or_else(|| identity.card_port());
         match item {
-            Item::Firmware(row) if row.name.starts_with("LINK_TYPE") && row.port() == Some(own_port) => {
+            Item::Firmware(row) if row.name().starts_with("LINK_TYPE") && row.port() == Some(own_port) => {
                 self.infiniband = Fact::Unknown
             }
-            Item::Firmware(row) if row.name.as_str() == "ROCE_CONTROL" => self.any_gid = None,
+            Item::Firmware(row) if row.name() == "ROCE_CONTROL" => self.any_gid = None,
             Item::RoceEnabled { on: false, .. } => self.any_gid = None,
             // An E810's driver may refuse to move a DSCP that has an entry.
             Item::DscpMap(priority, dscps) if self.vendor == Some(Vendor::Intel) => {

@@ -1,12 +1,10 @@
 //! Cuts a file into segments, and files what each says under its host.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::branches::Branches;
 use super::cache::Seen;
-use super::observation::{Capture, Evidence, Found, Item, Observation, Subject};
-use super::record::Printed;
+use super::observation::{Capture, Evidence, Item, Observation, Subject};
 use super::script::Script;
 use super::segment::{Event, Hints, HostSegment};
 use super::signs::Signs;
@@ -15,8 +13,6 @@ use super::{cache, jobs, json, lints, typed};
 use crate::model::{Origin, Text};
 use crate::platform::file_name::FileName;
 use crate::syntax::transcript::{ByDevice, Continuation, Document, Position, Section, Shell};
-
-const USUAL_LINES: usize = 1000;
 
 /// What a section's prompt is to a Linux host.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +58,7 @@ pub fn read<'d>(document: &'d Document<'d>) -> Vec<Capture> {
         has_branched: false,
         branches: if signs.has_blocks { Branches::find(document) } else { Branches::default() },
     };
-    reader.observe(json::read_file(document).into(), 0);
+    reader.captures[Position::UNNAMED].observe(json::read_file(document).into(), document.path, 0);
     let hints = Hints { named_port: name.port.map(Subject::guess), may_have_jobs: signs.has_jobs, ..Hints::default() };
     reader.read_sections(name, hints, hash_is_prompt, &seen);
     let mut captures = reader.captures.into_records();
@@ -71,7 +67,6 @@ pub fn read<'d>(document: &'d Document<'d>) -> Vec<Capture> {
         let is_silence = |found: &Observation| found.evidence == Evidence::Shown && found.item == Item::NoDscpEntry;
         if capture.observations.iter().all(|found| found.evidence != Evidence::Shown || is_silence(found)) {
             capture.observations.retain(|found| !is_silence(found));
-            capture.printed.clear();
         }
     }
     let mut captures = claim_unprompted(captures);
@@ -113,11 +108,12 @@ fn role(section: Section<'_>, hash_is_prompt: bool) -> Role {
 /// Lines without a prompt go to a file's only host. Among several hosts they go to none.
 fn claim_unprompted(mut captures: Vec<Capture>) -> Vec<Capture> {
     if captures.len() > 1 {
-        let unclaimed = captures.remove(0);
+        let mut unclaimed = captures.remove(0);
         if let [only] = &mut captures[..]
             && (unclaimed.first_line().is_some() || !unclaimed.jobs.is_empty())
         {
-            only.printed.clear();
+            only.unpack();
+            unclaimed.unpack();
             only.observations.extend(unclaimed.observations);
             only.observations.sort_by_key(|observation| observation.at.line);
             only.loops.extend(unclaimed.loops);
@@ -177,9 +173,7 @@ impl Reader<'_> {
         if name.is_some() && name == self.captures[self.current].name {
             return;
         }
-        // Most files are about one host.
-        let room = if self.current == Position::UNNAMED { self.document.lines().len().min(USUAL_LINES) } else { 0 };
-        let start = || Capture { name, observations: Vec::with_capacity(room), ..Capture::default() };
+        let start = || Capture { name, ..Capture::default() };
         self.current = name.map_or(Position::UNNAMED, |name| self.captures.select(&name, start));
     }
 
@@ -191,7 +185,7 @@ impl Reader<'_> {
         for event in &parsed.events {
             let capture = &mut self.captures[self.current];
             match event {
-                Event::Found(found) => self.observe(found.clone(), shift),
+                Event::Found(found) => capture.observe(found.clone(), path, shift),
                 Event::Command { meaning, line, evidence, is_at_prompt } => {
                     self.select_host(meaning.remote.or(self.prompted.filter(|_| *is_at_prompt)));
                     self.command(meaning, here(*line), *evidence);
@@ -210,18 +204,14 @@ impl Reader<'_> {
         }
     }
 
-    fn observe(&mut self, found: Arc<[Found]>, shift: u32) {
-        let capture = &mut self.captures[self.current];
-        let printed = Printed { found, path: self.document.path, start: capture.observations.len() as u32, shift };
-        printed.add_to(&mut capture.observations);
-        capture.printed.extend((!printed.found.is_empty()).then_some(printed));
-    }
-
     fn command(&mut self, meaning: &Meaning, line: u32, evidence: Evidence) {
         let (capture, path) = (&mut self.captures[self.current], self.document.path);
         // A command under an `if` may leave in force what was set above it.
         let fork = if self.has_branched { Some(u32::MAX) } else { self.branches.condition_of(line) };
         for &(subject, item, shown) in &meaning.sets {
+            if fork.is_some() {
+                capture.unpack();
+            }
             let item = capture.alternative(subject, item, fork.unwrap_or(0)).unwrap_or(item);
             capture.observations.push(Observation { subject, item, evidence, at: Origin::new(path, line, shown) });
         }

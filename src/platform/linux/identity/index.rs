@@ -2,19 +2,24 @@
 
 use std::ops::{Deref, DerefMut};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Identity;
 use crate::platform::linux::observation::Subject;
 
 /// In the order in which they are first named.
-#[derive(Default)]
 pub struct Identities {
     all: Vec<Identity>,
     positions: FxHashMap<Subject, usize>,
 }
 
 impl Identities {
+    pub(super) fn new() -> Self {
+        // Eight NICs, each under three names.
+        const USUAL: usize = 24;
+        Self { all: Vec::with_capacity(USUAL), positions: FxHashMap::with_capacity_and_hasher(USUAL, FxBuildHasher) }
+    }
+
     pub fn position(&self, subject: Subject) -> Option<usize> {
         self.positions.get(&subject).copied()
     }

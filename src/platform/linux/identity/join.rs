@@ -5,31 +5,32 @@ use crate::model::text;
 use crate::platform::linux::observation::{Evidence, Item, Observation, Subject};
 use crate::platform::linux::vendor::{QosTool, Vendor};
 
-pub fn identify<'o>(observations: impl Iterator<Item = &'o Observation>) -> Identities {
-    let mut all = Identities::default();
+/// The observations of each run have one subject.
+pub fn identify(runs: &mut dyn Iterator<Item = &[Observation]>) -> Identities {
+    let mut all = Identities::new();
     let (mut aliases, mut gid_netdevs, mut controllers, mut about_vfs) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (nicctl, mut sets_every_card, mut has_loose_report) = (Item::Tool(QosTool::Nicctl), false, false);
-    let mut last = None;
-    for Observation { subject, item, evidence, .. } in observations {
-        let position = match last {
-            Some((last, position)) if last == subject => position,
-            _ if subject.is_one() => last.insert((subject, all.position_or_add(*subject))).1,
-            _ => {
-                sets_every_card |= matches!(subject, Subject::Model { .. }) && *item == nicctl;
-                continue;
+    for run in runs {
+        let Some(&Observation { subject, .. }) = run.first() else { continue };
+        if !subject.is_one() {
+            sets_every_card |= matches!(subject, Subject::Model { .. }) && run.iter().any(|found| found.item == nicctl);
+            continue;
+        }
+        let position = all.position_or_add(subject);
+        let identity = &mut all[position];
+        for found in run {
+            identity.note(&found.item);
+            match found.item {
+                Item::SameAs(other) if other != Subject::Unnamed => aliases.push((subject, other)),
+                Item::Controller(name) => controllers.push(Subject::Netdev(name)),
+                Item::Vf(..) | Item::VfOf(..) => about_vfs.push((subject, found.item)),
+                Item::GidNetdev(name) => {
+                    gid_netdevs.push((subject, Subject::netdev(name.split('.').next().unwrap_or_default())))
+                }
+                Item::Pfc(_) => has_loose_report |= subject == Subject::Unnamed && found.evidence == Evidence::Shown,
+                _ => {}
             }
-        };
-        all[position].note(item);
-        match *item {
-            Item::SameAs(other) if other != Subject::Unnamed => aliases.push((*subject, other)),
-            Item::Controller(name) => controllers.push(Subject::Netdev(name)),
-            Item::Vf(..) | Item::VfOf(..) => about_vfs.push((*subject, *item)),
-            Item::GidNetdev(name) => {
-                gid_netdevs.push((*subject, Subject::netdev(name.split('.').next().unwrap_or_default())))
-            }
-            Item::Pfc(_) => has_loose_report |= *subject == Subject::Unnamed && *evidence == Evidence::Shown,
-            _ => {}
         }
     }
     for controller in controllers {

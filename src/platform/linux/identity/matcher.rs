@@ -17,7 +17,6 @@ impl<'i> Matcher<'i> {
         Self { identities, by_mac: None, last: None, positions: Vec::new() }
     }
 
-    #[inline]
     pub fn positions(&mut self, subject: Subject) -> impl Iterator<Item = usize> {
         if self.last != Some(subject) {
             self.find(subject);

@@ -66,10 +66,11 @@ impl Identity {
         let mut identity = Self { subjects: vec![subject], ..Self::default() };
         match subject {
             Subject::Netdev(name) => {
-                (identity.netdev, identity.pci_in_netdev) = (Some(name), pci_in_name(&name));
-                identity.is_virtual = name.as_str() == "lo"
-                    || name.contains('.')
-                    || VIRTUAL_NAMES.iter().any(|start| name.starts_with(start));
+                identity.netdev = Some(name);
+                let name = name.as_str();
+                identity.pci_in_netdev = pci_in_name(name);
+                identity.is_virtual =
+                    name == "lo" || name.contains('.') || VIRTUAL_NAMES.iter().any(|start| name.starts_with(start));
             }
             Subject::Rdma(name) => {
                 (identity.rdma, identity.pci_in_rdma, identity.is_nic) = (Some(name), pci_in_name(&name), true)

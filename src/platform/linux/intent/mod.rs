@@ -49,13 +49,14 @@ pub fn recognise(path: Text, text: &str) -> Result<Option<IntentFile>> {
     if let Some(file) = kubernetes::recognise(path, text)? {
         return Ok(Some(IntentFile::Kubernetes(file.into())));
     }
+    let kept = || ansible::File::recognise(path, text).map(Arc::new);
     if let Some(file) = netplan::File::recognise(path, text)? {
-        return Ok(Some(IntentFile::Netplan(file.into(), ansible::recognise(path, text)?.map(Arc::new))));
+        return Ok(Some(IntentFile::Netplan(file.into(), kept())));
     }
     if let Some(profile) = nmstate::recognise(path, text)? {
         return Ok(Some(IntentFile::Whole(profile.into())));
     }
-    Ok(ansible::recognise(path, text)?.map(|file| IntentFile::Ansible(file.into())))
+    Ok(kept().map(IntentFile::Ansible))
 }
 
 /// The profiles of one site. `vars` gives the values that `rocelint.toml` has for a file's variables.

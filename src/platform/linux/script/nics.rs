@@ -10,7 +10,7 @@ use crate::model::{Origin, Text, grouped};
 use crate::platform::linux::identity::{Identities, Identity, identify};
 use crate::platform::linux::intent::Binding;
 use crate::platform::linux::machine::{Host, Netdev};
-use crate::platform::linux::observation::{Capture, Evidence, Item, Observation, Subject};
+use crate::platform::linux::observation::{Capture, Evidence, Item, Observation, Subject, runs};
 use crate::syntax::shell::fits;
 
 /// How the names of ports that carry no RoCE start.
@@ -41,7 +41,7 @@ impl<'a> Nics<'a> {
         let is_set_up =
             |found: &&Observation| matches!(found.item, Item::Pfc(_) | Item::GlobalClass(Some(_)) | Item::Address(_));
         let set_up = observations.clone().filter(is_set_up).map(|found| found.subject).collect();
-        Self { set_up, down: down.collect(), shown: identify(observations), linked }
+        Self { set_up, down: down.collect(), shown: identify(&mut observations.map(std::slice::from_ref)), linked }
     }
 
     fn has(&self, subject: Subject) -> bool {
@@ -167,7 +167,7 @@ impl<'a> Nics<'a> {
         if loose.is_empty() {
             return false;
         }
-        let by_commands = identify(commands.iter().filter(|found| matches!(found.subject, Subject::Netdev(_))));
+        let by_commands = identify(&mut runs(commands).filter(|run| matches!(run[0].subject, Subject::Netdev(_))));
         let as_shown =
             |own: &Identity| self.shown.named(Subject::Netdev(own.netdev?)).filter(|shown| shown.netdev == own.netdev);
         let nics: Vec<&Identity> = (by_commands.iter().filter(|own| own.is_nic && !own.is_virtual))

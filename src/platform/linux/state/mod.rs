@@ -268,7 +268,7 @@ impl State {
             }
             Item::HasGid => self.any_gid = Some(at),
             Item::Firmware(row) => {
-                self.firmware.retain(|(own, _)| own.name != row.name);
+                self.firmware.retain(|(own, _)| own.setting != row.setting);
                 self.firmware.push((row, at));
             }
             Item::Mstconfig => self.has_mstconfig = true,
@@ -304,6 +304,8 @@ impl State {
             return;
         }
         self.unmap(dscps, |_| true);
+        // Most tables have a row for each priority.
+        self.dscp_map.reserve(8_usize.saturating_sub(self.dscp_map.len()));
         self.dscp_map.push((priority, dscps, at));
         self.open_dscps = self.open_dscps.without(dscps);
         if !self.trust.is(Trust::Dscp) {

@@ -67,14 +67,13 @@ fn parse_output(line: &str) -> Option<Row> {
         }
         _ if !is_relevant(pair.text(Rule::name)?) => row,
         _ => {
-            let name = Text::new(pair.text(Rule::name)?);
             let values: Vec<_> =
                 pair.children(Rule::value).map(|value| parse_number(value.text(Rule::number)?)).collect();
             let has_device_default = pair.children(Rule::value).any(|value| value.as_str().contains("DEVICE_DEFAULT"));
+            let parameter = FirmwareRow::new(pair.text(Rule::name)?, values.last().copied().flatten());
             row.then(move |output| {
-                let (current, next) =
-                    (current(&values, &output.recall().unwrap_or_default()), values.last().copied().flatten());
-                let row = Item::Firmware(FirmwareRow { name, current, next, has_device_default });
+                let current = current(&values, &output.recall().unwrap_or_default());
+                let row = Item::Firmware(FirmwareRow { current, has_device_default, ..parameter });
                 let tool = output.command.runs_mstconfig.then_some(Item::Mstconfig);
                 output.record(output.subject(), [row].into_iter().chain(tool));
             })
@@ -100,7 +99,7 @@ fn parse_json(dumps: &Node<'_>, output: &mut Output) -> bool {
             let [current, next] = ["current_value", "next_value"].map(|key| typed_value(parameter.text(key)?));
             let shown =
                 current.into_iter().chain(next).fold(name.to_string(), |shown, value| format!("{shown}  {value}"));
-            let item = Item::Firmware(FirmwareRow { name, current, next, has_device_default: false });
+            let item = Item::Firmware(FirmwareRow { current, ..FirmwareRow::new(&name, next) });
             output.apply(parameter.line, &Row::new(&shown).select(subject).items([item]));
         }
     }
@@ -124,7 +123,7 @@ fn parse_command(call: &mut Call<'_>, arguments: &[&str]) {
         if !is_parameter(name) || !is_relevant(name) {
             call.account(if is_parameter(name) { Handling::OutOfScope } else { Handling::Unknown });
         } else if let Some(next) = typed_value(value) {
-            let row = FirmwareRow { name: name.into(), current: None, next: Some(next), has_device_default: false };
+            let row = FirmwareRow::new(name, Some(next));
             let tool = call.meaning.runs_mstconfig.then_some(Item::Mstconfig);
             call.set(subject, [Item::Firmware(row)].into_iter().chain(tool), &format!("{program} set {name}={next}"));
         } else {

@@ -32,6 +32,7 @@ pub struct File {
 }
 
 impl File {
+    /// Only keeps the file. It is parsed once a play needs it.
     pub fn recognise(path: Text, text: &str) -> Option<Self> {
         let kind = kind_of(&path, text).filter(|kind| *kind != Kind::Other || text.len() <= MOST_KEPT_BYTES)?;
         Some(Self { path, text: text.to_owned(), kind, parsed: OnceLock::new() })

@@ -28,11 +28,6 @@ use super::{Action, Definition, Profile, Selector, ShellFile, SourceLine};
 use crate::base::error::Result;
 use crate::model::Text;
 
-/// Only keeps the file. It is parsed once a play needs it.
-pub fn recognise(path: Text, text: &str) -> Result<Option<File>> {
-    Ok(File::recognise(path, text))
-}
-
 /// `extra` gives the values that `rocelint.toml` has for a file's variables.
 pub fn profiles(
     own: &[&File],

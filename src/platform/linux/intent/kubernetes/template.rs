@@ -102,7 +102,7 @@ fn device_id(nic_type: &Node<'_>, lowering: &mut Lowering) -> Option<u16> {
 }
 
 fn set_firmware(cards: &[Subject], name: &str, next: u64, at: Origin, lowering: &mut Lowering) {
-    let row = FirmwareRow { name: name.into(), current: None, next: Some(next), has_device_default: false };
+    let row = FirmwareRow::new(name, Some(next));
     lowering.set(cards, Item::Firmware(row), at);
 }
 
