@@ -35,8 +35,8 @@ pub struct Address {
 impl Address {
     /// Reads `10.0.0.1/31` or `2001:db8::1/127`.
     pub fn parse(text: &str) -> Option<Self> {
-        let (ip, prefix) = text.split_once('/')?;
-        IpNet::new(ip.parse().ok()?, prefix.parse().ok()?).ok().map(Self::from)
+        let slash = text.bytes().rposition(|byte| byte == b'/')?;
+        IpNet::new(text[..slash].parse().ok()?, text[slash + 1..].parse().ok()?).ok().map(Self::from)
     }
 
     /// Reads `10.0.0.1` with `255.255.255.254`.

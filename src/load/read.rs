@@ -10,11 +10,10 @@ use super::text::CleanText;
 use super::{Inputs, unread};
 use crate::base::error::Result;
 use crate::config::Config;
-use crate::input::{DETECTION_BYTES, MAX_FILE_BYTES, Skipped, Source, decode, display_path, file_type, is_binary};
+use crate::input::{DETECTION_BYTES, MAX_FILE_BYTES, Skipped, Source, decode, display_path, file_type};
 use crate::model::{Text, text};
 use crate::platform::intent::{self, IntentFile};
 use crate::platform::{self, Contents, FragmentKind};
-use crate::syntax::transcript::clean_keeping_typography;
 use crate::syntax::transcript::{Document, MAX_LINE_BYTES};
 
 #[derive(Clone)]
@@ -111,7 +110,13 @@ fn read_file(source: &Source, inputs: &Inputs) -> Result<ParsedFile> {
     }
     let moved = source.stored_at.as_ref().map(|_| display_path(&source.location, &inputs.working_directory));
     let own_path = moved.unwrap_or(source.path);
-    let intent = read_intent(source, own_path, &start)?;
+    let is_whole = start.len() <= DETECTION_BYTES;
+    let sample = CleanText::new(&start[..start.len().min(DETECTION_BYTES)]);
+    let intent = match &sample {
+        Some(whole) if is_whole => read_intent(own_path, whole)?,
+        Some(_) => read_long_intent(source, own_path, &start)?,
+        None => None,
+    };
     let file = if intent.as_ref().is_some_and(IntentFile::is_exclusive) {
         let unread = unread::text_if_roce(name, &decode(&start), &Contents::default());
         ParsedFile { unread, ..ParsedFile::other(source, "sets up no RoCE host") }
@@ -119,7 +124,13 @@ fn read_file(source: &Source, inputs: &Inputs) -> Result<ParsedFile> {
         let unread = unread::text_if_roce(name, &decode(&start), &Contents::default());
         ParsedFile { unread, ..ParsedFile::other(source, file_type::TEMPLATE) }
     } else {
-        read_devices(source, start, inputs.config(&source.location))?
+        let config = inputs.config(&source.location);
+        match parse(source, sample, config, is_whole) {
+            file if is_whole => file?,
+            Ok(sample) if !sample.contents.is_recognised() => sample,
+            // A fault in the sample may be no more than the cut, so the whole file decides.
+            _ => parse(source, CleanText::new(&whole_file(source, &start)?), config, true)?,
+        }
     };
     Ok(ParsedFile { own_path, intent, ..file })
 }
@@ -128,41 +139,30 @@ fn is_stream(source: &Source) -> bool {
     source.content.is_none() && source.requested && !source.location.is_file()
 }
 
-/// Of the files that are longer than a sample, only rendered resources and inventories can be part of a profile.
-fn read_intent(source: &Source, path: Text, start: &[u8]) -> Result<Option<IntentFile>> {
-    let is_inventory =
-        || ["inventor", "_vars/"].iter().any(|word| path.contains(word)) || file_name(path).starts_with("hosts");
-    let may_be_long = || is_inventory() || memchr::memmem::find(start, b"apiVersion").is_some();
-    if is_binary(start) || start.len() > DETECTION_BYTES && !may_be_long() {
-        return Ok(None);
-    }
-    let rest =
-        (start.len() > DETECTION_BYTES && !is_stream(source)).then(|| source.read(MAX_FILE_BYTES + 1)).transpose()?;
-    let whole = rest.as_deref().unwrap_or(start);
-    if whole.len() > MAX_FILE_BYTES {
-        return Ok(None);
-    }
-    match intent::recognise(path, &clean_keeping_typography(decode(whole)))? {
+/// A stream can be read only once, so `start` is all of it.
+fn whole_file<'a>(source: &'a Source, start: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+    if is_stream(source) { source.within_limit(start.into()) } else { source.read_whole() }
+}
+
+fn read_intent(path: Text, clean: &CleanText<'_>) -> Result<Option<IntentFile>> {
+    let typeset = clean.keeping_typography();
+    match intent::recognise(path, &typeset)? {
         // A script may have been pasted from a terminal or a document, like any other command.
-        Some(IntentFile::Shell(_)) => {
-            CleanText::new(whole).map_or(Ok(None), |clean| intent::recognise(path, &clean.text))
-        }
+        Some(IntentFile::Shell(_)) if typeset != clean.text => intent::recognise(path, &clean.text),
         other => Ok(other),
     }
 }
 
-fn read_devices(source: &Source, start: Cow<'_, [u8]>, config: &Config) -> Result<ParsedFile> {
-    if start.len() <= DETECTION_BYTES {
-        return parse(source, &start, config, true);
+/// Of the files that are longer than a sample, only rendered resources and inventories can be part of a profile.
+fn read_long_intent(source: &Source, path: Text, start: &[u8]) -> Result<Option<IntentFile>> {
+    let is_inventory =
+        ["inventor", "_vars/"].iter().any(|word| path.contains(word)) || file_name(path).starts_with("hosts");
+    if !is_inventory && memchr::memmem::find(start, b"apiVersion").is_none() {
+        return Ok(None);
     }
-    // A fault in the sample may be no more than the cut, so the whole file decides.
-    if let Ok(sample) = parse(source, &start[..DETECTION_BYTES], config, false)
-        && !sample.contents.is_recognised()
-    {
-        return Ok(sample);
-    }
-    let whole = if is_stream(source) { source.within_limit(start)? } else { source.read_whole()? };
-    parse(source, &whole, config, true)
+    let whole = if is_stream(source) { start.into() } else { source.read(MAX_FILE_BYTES + 1)? };
+    let clean = (whole.len() <= MAX_FILE_BYTES).then(|| CleanText::new(&whole)).flatten();
+    clean.map_or(Ok(None), |clean| read_intent(path, &clean))
 }
 
 /// Such a file is full of secrets, so no parser sees any line but a job's variables.
@@ -177,8 +177,8 @@ fn read_environment(source: &Source, text: &str) -> ParsedFile {
     ParsedFile::new(source, contents, None)
 }
 
-fn parse(source: &Source, bytes: &[u8], config: &Config, is_whole: bool) -> Result<ParsedFile> {
-    let Some(clean) = CleanText::new(bytes) else { return Ok(ParsedFile::other(source, "not text")) };
+fn parse(source: &Source, clean: Option<CleanText<'_>>, config: &Config, is_whole: bool) -> Result<ParsedFile> {
+    let Some(clean) = clean else { return Ok(ParsedFile::other(source, "not text")) };
     // A sample ends in the middle of a line, which is kept only if it is long enough to be minified JSON.
     let cut = clean.text.rsplit_once('\n').filter(|(_, last)| !is_whole && last.len() <= MAX_LINE_BYTES);
     let text = cut.map_or(&*clean.text, |(lines, _)| lines);

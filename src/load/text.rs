@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use crate::base::error::{Error, Result};
 use crate::config::Config;
 use crate::input::{Source, decode, is_binary};
-use crate::syntax::transcript::{Document, first_edited_line};
+use crate::syntax::transcript::{Document, clean_keeping_typography, first_edited_line, has_typography};
 
 pub struct CleanText<'a> {
     pub text: Cow<'a, str>,
+    /// The text before cleaning, if that may have respelt its quotes or dashes.
+    typeset: Option<Cow<'a, str>>,
     edited_line: Option<u32>,
 }
 
@@ -20,9 +22,17 @@ impl<'a> CleanText<'a> {
         }
         let decoded = decode(bytes);
         Some(match Document::clean(Cow::Borrowed(&decoded)) {
-            Cow::Owned(cleaned) => Self { text: cleaned.into(), edited_line: first_edited_line(&decoded) },
-            Cow::Borrowed(_) => Self { text: decoded, edited_line: None },
+            Cow::Owned(cleaned) => Self {
+                text: cleaned.into(),
+                edited_line: first_edited_line(&decoded),
+                typeset: has_typography(&decoded).then_some(decoded),
+            },
+            Cow::Borrowed(_) => Self { text: decoded, typeset: None, edited_line: None },
         })
+    }
+
+    pub fn keeping_typography(&self) -> Cow<'_, str> {
+        self.typeset.as_deref().map_or(Cow::Borrowed(&self.text), |text| clean_keeping_typography(text.into()))
     }
 
     /// Refuses a document whose text is uncertain or beyond a limit.

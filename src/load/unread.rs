@@ -1,12 +1,13 @@
 //! Files that set RoCE and cannot be read.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashSet;
 
 use super::ParsedFile;
 use crate::model::{Address, Device, Text, Topic, short_name, text};
 use crate::platform::Contents;
+use crate::syntax::words::RareWords;
 
 /// Commands that set RoCE whatever follows: a host's, and those of a SONiC script, which only `--apply` reads.
 const COMMANDS: [&str; 9] = [
@@ -77,6 +78,13 @@ pub fn text_if_roce(name: &str, text: &str, contents: &Contents) -> Option<Arc<s
 
 /// Whether some text sets RoCE. Naming a tool, as a package list or a health check does, is not enough.
 fn sets_host(text: &str) -> bool {
+    static SIGNS: LazyLock<RareWords> = LazyLock::new(|| {
+        let tools = TOOLS.map(|(tool, _)| tool);
+        RareWords::new(&[&COMMANDS[..], &OUTPUT_HEADINGS, &tools, &KEYS, &SYSFS_FILES, &RESOURCE_KEYS].concat())
+    });
+    if !SIGNS.may_be_in(text) {
+        return false;
+    }
     let any = |sign: &str, test: &dyn Fn(&str, &str) -> bool| {
         memchr::memmem::find_iter(text.as_bytes(), sign).any(|start| {
             let (before, after) = (near(text[..start].chars().rev()), near(text[start + sign.len()..].chars()));

@@ -1,15 +1,18 @@
 //! Decides from its content which platforms a file is about, and has each read its share.
 
+use std::sync::LazyLock;
+
 use rustc_hash::FxHashMap;
 
 use super::captured;
 use super::descriptor::{Claim, Reader};
-use super::marker::Strength;
-use super::score::Scores;
+use super::marker::{Marker, Strength};
+use super::score::{Scorer, Scores};
 use super::{FileName, Fragment, FragmentKind, cabling, descriptor, fleet, lookalike, unsupported};
 use crate::base::error::Result;
 use crate::model::{Cable, Platform, Text};
 use crate::syntax::transcript::{Document, Segment};
+use crate::syntax::words::RareWords;
 
 /// Everything found in one file.
 #[derive(Clone, Debug, Default)]
@@ -147,33 +150,51 @@ impl Winner {
 /// A file's segments, each with its scores.
 struct Scan<'d> {
     document: &'d Document<'d>,
-    segments: Vec<(Segment<'d>, Scores)>,
+    segments: Vec<Segment<'d>>,
+    scores: Vec<Scores>,
     whole: Scores,
+    /// It has a word of a platform that picks out its own lines.
+    has_rare_word: bool,
+}
+
+fn rare_words(is_wanted: fn(&Reader) -> bool) -> RareWords {
+    let platforms = Platform::ALL.iter().map(|platform| descriptor(*platform)).filter(|own| is_wanted(&own.reader));
+    RareWords::new(&platforms.flat_map(|own| own.markers).flat_map(Marker::rare_words).collect::<Vec<_>>())
 }
 
 impl<'d> Scan<'d> {
     fn new(document: &'d Document<'d>) -> Self {
-        let segments: Vec<_> = document.segments().into_iter().map(|segment| (segment, Scores::of(&segment))).collect();
-        let whole = segments.iter().fold(Scores::default(), |whole, (_, own)| whole.with(own));
-        Self { document, segments, whole }
+        static WORDS: LazyLock<RareWords> = LazyLock::new(|| rare_words(|reader| matches!(reader, Reader::Lines(_))));
+        let (segments, mut scorer, mut whole) = (document.segments(), Scorer::new(), Scores::default());
+        let scores: Vec<Scores> = segments.iter().map(|segment| scorer.score(segment)).collect();
+        scores.iter().for_each(|own| whole.add(own));
+        Self { document, segments, scores, whole, has_rare_word: WORDS.may_be_in(document.text) }
     }
 
     fn has_marker(&self, platform: Platform) -> bool {
-        self.whole.supported(platform) > Strength::None
-            || descriptor(platform).markers.iter().any(|marker| marker.is_in_file(self.document))
+        static WORDS: LazyLock<RareWords> = LazyLock::new(|| rare_words(|reader| matches!(reader, Reader::Rest(_))));
+        let own = descriptor(platform);
+        self.whole.supported(platform) > Strength::None || {
+            let is_rest = matches!(own.reader, Reader::Rest(_));
+            let has_rare_word = if is_rest { WORDS.may_be_in(self.document.text) } else { self.has_rare_word };
+            own.markers.iter().any(|marker| marker.is_in_file(self.document, has_rare_word))
+        }
+    }
+
+    fn scored(&self) -> impl Iterator<Item = (&Segment<'d>, &Scores)> {
+        self.segments.iter().zip(&self.scores)
     }
 
     /// One for each segment.
     fn winners(&self, declared: Declared<'_>) -> Vec<Winner> {
         // What was typed at one switch's prompt is judged together.
         let mut sessions: FxHashMap<Option<Text>, Scores> = FxHashMap::default();
-        for (segment, own) in self.segments.iter().filter(|(segment, _)| segment.command().is_some()) {
-            let session = sessions.entry(segment.device()).or_default();
-            *session = session.with(own);
+        for (segment, own) in self.scored().filter(|(segment, _)| segment.command().is_some()) {
+            sessions.entry(segment.device()).or_default().add(own);
         }
         let of_file = Winner::of(&self.whole);
         let declared_for_file = declared(FileName::new(self.document.file_name()).stem);
-        let winner = |(segment, own): &(Segment<'_>, Scores)| {
+        let winner = |(segment, own): (&Segment<'_>, &Scores)| {
             let name = segment.hostname.or(segment.device());
             if let Some(platform) = name.map_or(declared_for_file, |name| declared(&name)) {
                 return Winner::Supported(platform, None);
@@ -187,14 +208,14 @@ impl<'d> Scan<'d> {
             let is_weak = strength == Strength::None || name.is_none() && strength <= Strength::Family;
             if is_weak { of_file.0 } else { winner }
         };
-        self.segments.iter().map(winner).collect()
+        self.scored().map(winner).collect()
     }
 
     fn read_segments(&self, declared: Declared<'_>, unread: &mut Option<(&'static str, Option<Text>)>) -> Claim {
         let winners = self.winners(declared);
         let won_by = |winner: Winner| -> Vec<Segment<'d>> {
             let judged = self.segments.iter().zip(&winners);
-            judged.filter(|(_, own)| **own == winner).map(|((segment, _), _)| *segment).collect()
+            judged.filter(|(_, own)| **own == winner).map(|(segment, _)| *segment).collect()
         };
         let (mut all, mut done) = (Claim::default(), vec![Winner::Nobody]);
         for winner in winners.iter().copied() {

@@ -84,17 +84,27 @@ impl Marker {
         line.text.get(..start.len()).is_some_and(is_start) && test.is_none_or(|test| test(line, next))
     }
 
+    /// What a search of the whole file looks for. A single byte is found faster alone.
+    pub fn rare_words(&self) -> Vec<String> {
+        match self.sign {
+            Sign::Text(text) if text.len() > 1 => vec![text.to_owned()],
+            Sign::Stem(stem, endings) => endings.iter().map(|ending| format!("{stem}{ending}")).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// False for the signs of a line or a prompt.
-    pub fn is_in_file(&self, document: &Document<'_>) -> bool {
+    pub fn is_in_file(&self, document: &Document<'_>, has_rare_word: bool) -> bool {
         const HEAD_BYTES: usize = 4096;
         let bytes = document.text.as_bytes();
         let holds = |bytes: &[u8], text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
         match self.sign {
             Sign::Typed(start) => {
-                let mut commands = document.sections().filter_map(|section| section.prompt);
-                commands.any(|(_, line)| line.text.strip_prefix("sudo ").unwrap_or(line.text).starts_with(start))
+                document.commands().any(|line| line.text.strip_prefix("sudo ").unwrap_or(line.text).starts_with(start))
             }
-            Sign::Text(text) => holds(bytes, text),
+            Sign::Text(text) if text.len() == 1 || has_rare_word => holds(bytes, text),
+            Sign::Text(_) => false,
+            Sign::Stem(..) if !has_rare_word => false,
             Sign::Stem(stem, endings) => memchr::memmem::find_iter(bytes, stem)
                 .any(|start| endings.iter().any(|ending| bytes[start + stem.len()..].starts_with(ending.as_bytes()))),
             Sign::Head(text) => holds(bytes.get(..HEAD_BYTES).unwrap_or(bytes), text),

@@ -1,6 +1,9 @@
 //! Scores text against the markers of every platform in one pass.
 
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
+
+use rustc_hash::FxBuildHasher;
 
 use super::descriptor;
 use super::marker::{Marker, Sign, Strength};
@@ -20,31 +23,66 @@ pub struct Scores {
     marks: [u32; CANDIDATES],
 }
 
-impl Scores {
-    pub fn of(segment: &Segment<'_>) -> Self {
-        let (index, mut scores) = (&*INDEX, Self::default());
+/// Scores the segments of one file.
+pub struct Scorer {
+    index: &'static Index,
+    /// Lines start alike again and again. For the start of some, this has a bit for each entry that starts so.
+    recent: [(u128, u64); RECENT],
+}
+
+const RECENT: usize = 128;
+
+impl Scorer {
+    pub fn new() -> Self {
+        Self { index: &INDEX, recent: [(0, 0); RECENT] }
+    }
+
+    pub fn score(&mut self, segment: &Segment<'_>) -> Scores {
+        let (index, mut scores) = (self.index, Scores::default());
         for (shell, entry) in &index.prompts {
             if segment.prompt.is_some_and(|(prompt, _)| prompt.shell == *shell) {
                 scores.raise(entry);
             }
         }
         if let Some(command) = segment.command() {
-            scores.add_line(index.entries(command.text), &command, None);
+            self.add_line(&mut scores, index.entries(command.text), &command, None);
         }
         for (position, line) in segment.lines.iter().enumerate() {
             let entries = index.entries(line.text);
             if !entries.is_empty() {
-                scores.add_line(entries, line, segment.lines.get(position + 1));
+                self.add_line(&mut scores, entries, line, segment.lines.get(position + 1));
             }
         }
         scores
     }
 
-    pub fn with(self, other: &Self) -> Self {
-        Self {
-            own: std::array::from_fn(|candidate| self.own[candidate].max(other.own[candidate])),
-            borrowed: std::array::from_fn(|candidate| self.borrowed[candidate].max(other.borrowed[candidate])),
-            marks: std::array::from_fn(|candidate| self.marks[candidate] | other.marks[candidate]),
+    #[inline(always)]
+    fn add_line(&mut self, scores: &mut Scores, entries: &[Entry], line: &Line<'_>, next: Option<&Line<'_>>) {
+        let head = head(line.text);
+        let recent = &mut self.recent[FxBuildHasher.hash_one(head) as usize % RECENT];
+        if recent.0 != head {
+            let starts_so = |entry: &Entry| u64::from(head & entry.mask == entry.head);
+            *recent = (head, entries.iter().rev().fold(0, |bits, entry| bits << 1 | starts_so(entry)));
+        }
+        let mut bits = recent.1;
+        while bits != 0 {
+            if let Some(entry) = entries.get(bits.trailing_zeros() as usize)
+                && scores.is_raised_by(entry)
+                && entry.marker.is_on_line(line, next)
+            {
+                scores.raise(entry);
+            }
+            bits &= bits - 1;
+        }
+    }
+}
+
+impl Scores {
+    pub fn add(&mut self, other: &Self) {
+        for candidate in 0..CANDIDATES {
+            self.own[candidate] = self.own[candidate].max(other.own[candidate]);
+            self.borrowed[candidate] = self.borrowed[candidate].max(other.borrowed[candidate]);
+            self.marks[candidate] |= other.marks[candidate];
         }
     }
 
@@ -70,14 +108,8 @@ impl Scores {
         }
     }
 
-    fn add_line(&mut self, entries: &[Entry], line: &Line<'_>, next: Option<&Line<'_>>) {
-        let head = head(line.text);
-        for entry in entries.iter().filter(|entry| head & entry.mask == entry.head) {
-            let is_news = *self.score(entry) < entry.marker.strength || entry.bit & !self.marks[entry.candidate] != 0;
-            if is_news && entry.marker.is_on_line(line, next) {
-                self.raise(entry);
-            }
-        }
+    fn is_raised_by(&mut self, entry: &Entry) -> bool {
+        *self.score(entry) < entry.marker.strength || entry.bit & !self.marks[entry.candidate] != 0
     }
 
     fn score(&mut self, entry: &Entry) -> &mut Strength {
@@ -179,5 +211,10 @@ mod tests {
                 assert!(slot(start).is_some(), "{start:?}");
             }
         }
+    }
+
+    #[test]
+    fn every_marker_of_a_bucket_has_a_bit() {
+        assert!(INDEX.buckets.iter().all(|entries| entries.len() <= u64::BITS as usize));
     }
 }

@@ -1,5 +1,6 @@
 //! Small helpers that every platform's parser needs.
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use pest::RuleType;
 use pest::iterators::Pair;
 
@@ -27,6 +28,21 @@ impl<'i, R: RuleType> PairExt<'i, R> for Pair<'i, R> {
     }
 }
 
+/// Words that few files have. One search for all of them spares most files a search for each.
+pub struct RareWords(Option<AhoCorasick>);
+
+impl RareWords {
+    pub fn new(words: &[impl AsRef<[u8]>]) -> Self {
+        let words: Vec<&[u8]> = words.iter().map(AsRef::as_ref).collect();
+        // Only this kind of match is searched for with vector instructions.
+        Self(AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).ok())
+    }
+
+    pub fn may_be_in(&self, text: &str) -> bool {
+        self.0.as_ref().is_none_or(|words| words.is_match(text))
+    }
+}
+
 /// A `$variable`, `<placeholder>`, `{{ template }}` or `...` in place of a value.
 pub fn is_placeholder(word: &str) -> bool {
     let bytes = word.as_bytes();
@@ -41,10 +57,12 @@ pub fn is_placeholder(word: &str) -> bool {
 }
 
 /// A whole line that stands for text left out.
+#[inline]
 pub fn is_elision(line: &str) -> bool {
-    if !line.starts_with(['.', '<', '(', '[', '!', '-']) {
-        return false;
-    }
+    matches!(line.as_bytes(), [b'.' | b'<' | b'(' | b'[' | b'!' | b'-', ..]) && says_elided(line)
+}
+
+fn says_elided(line: &str) -> bool {
     let bare = line.trim_matches(['<', '>', '(', ')', '[', ']', '!', '-', ' ']);
     let words = bare.trim_matches(['.', ' ']).to_ascii_lowercase();
     let marks = ["snip", "snipped", "omitted", "output omitted", "truncated", "output truncated", "cut"];

@@ -1,5 +1,8 @@
 //! What `pdsh`, `clush`, `pssh` or `ansible` was asked to run, and where.
 
+use std::cell::RefCell;
+
+use crate::syntax::Memo;
 use crate::syntax::shell::{self, Command};
 
 const TOOLS: [&str; 5] = ["pdsh", "clush", "pssh", "parallel-ssh", "ansible"];
@@ -25,7 +28,8 @@ pub struct FleetCommand {
 impl FleetCommand {
     /// `None` if the line runs none of these tools.
     pub fn parse(line: &str) -> Option<Self> {
-        if !TOOLS.iter().any(|tool| line.contains(tool)) {
+        thread_local!(static SEEN: RefCell<Memo<bool>> = RefCell::default());
+        if !SEEN.with_borrow_mut(|seen| seen.get(line, |line| TOOLS.iter().any(|tool| line.contains(tool)))) {
             return None;
         }
         let commands = shell::split(line);

@@ -69,19 +69,19 @@ impl AccessList {
     /// Adds an entry, or removes the one that a `no` form names.
     pub fn edit(&mut self, text: Text, form: Form, at: Origin) {
         self.filter_entries.take();
-        let entry = text.split_once(' ').filter(|_| form.undoes()).map_or(text.as_str(), |(_, rest)| rest.trim());
-        let (number, rule) = (
-            without_keyword(entry).split_ascii_whitespace().next().and_then(|word| word.parse().ok()),
-            without_number(entry),
-        );
+        let undone = form.undoes().then(|| text.as_str().split_once(' ')).flatten();
+        let entry = undone.map_or(text.as_str(), |(_, rest)| rest.trim());
+        let number = without_keyword(entry).split_ascii_whitespace().next().and_then(|word| word.parse().ok());
+        let rule = || without_number(entry);
         if form.undoes() {
-            return self.lines.retain(|own| number.map_or(own.rule() != rule, |number| own.number != number));
+            return self.lines.retain(|own| number.map_or(own.rule() != rule(), |number| own.number != number));
         }
         let number = number.unwrap_or_else(|| self.lines.last().map_or(STEP, |last| last.number.saturating_add(STEP)));
-        let place = self.lines.partition_point(|own| own.number <= number);
+        let is_last = self.lines.last().is_none_or(|last| last.number <= number);
+        let place = if is_last { self.lines.len() } else { self.lines.partition_point(|own| own.number <= number) };
         let rival = self.lines[..place].last_mut().filter(|own| own.number == number);
         let is_contested = match rival {
-            Some(rival) if rival.rule() == rule => return,
+            Some(rival) if rival.rule() == rule() => return,
             Some(rival) => {
                 rival.is_contested = true;
                 true

@@ -128,10 +128,11 @@ pub trait Cli: Grammar {
 }
 
 /// The whole text of a line, and how many later lines it took.
+#[inline]
 pub fn join_wrapped<'a, V: Cli>(modes: &ModeStack, first: &Line<'a>, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
     const MOST_LINES: usize = 8;
     let (mut text, mut taken) = (Cow::Borrowed(first.text), 0);
-    if modes.is_in(Mode::QOS) {
+    if (modes.mode() != Mode::Interface || modes.queue.is_some()) && modes.is_in(Mode::QOS) {
         while let Some(next) = later.get(taken).filter(|next| taken < MOST_LINES && V::continues(&text, next)) {
             text = Cow::Owned(format!("{} {}", text.trim_end_matches('\\'), next.text));
             taken += 1;

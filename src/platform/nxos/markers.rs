@@ -45,9 +45,9 @@ pub const MARKERS: &[Marker] = &[
     Hint.command("default ").when(is_undoing),
 ];
 
-/// Hosts print words such as `Interface:`.
+/// Hosts print words such as `Interface:` and `INT_LOG_MAX_PAYLOAD_SIZE`.
 fn is_command(line: &Line<'_>, _: Option<&Line<'_>>) -> bool {
-    !line.text.contains(':')
+    !line.text.contains(':') && !line.first_word().contains('_')
 }
 
 fn is_undoing(line: &Line<'_>, _: Option<&Line<'_>>) -> bool {

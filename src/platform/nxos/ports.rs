@@ -220,13 +220,13 @@ impl<'a> Resolver<'a> {
     }
 
     fn classifier(&self, attached: Fact<Option<Text>>) -> Fact<Option<Arc<Classifier>>> {
-        attached.and_then(|name, at| match (name, self.config.in_force(MapKind::Qos, attached)) {
-            (None, _) | (_, InForce::Builtin(_)) => Fact::Known(None, at),
-            (_, InForce::Policy(name, _)) => {
-                Fact::Known(self.device.classifiers.iter().find(|found| found.name == name).cloned(), at)
-            }
-            (_, InForce::Unknown) => Fact::Unknown,
-            (_, InForce::Poisoned) => Fact::Poisoned,
+        attached.and_then(|name, at| match self.device.classifiers.iter().find(|found| Some(found.name) == name) {
+            Some(classifier) => Fact::Known(Some(classifier.clone()), at),
+            None => match self.config.in_force(MapKind::Qos, attached) {
+                InForce::Builtin(_) | InForce::Policy(..) => Fact::Known(None, at),
+                InForce::Unknown => Fact::Unknown,
+                InForce::Poisoned => Fact::Poisoned,
+            },
         })
     }
 

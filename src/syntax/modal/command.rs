@@ -87,6 +87,7 @@ pub fn words(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// What the switch says back to a typed command.
+#[inline]
 pub fn is_reply(line: &str) -> bool {
     line.starts_with(['%', '^', 'E', 'W', 'N'])
         && ["%", "^", "ERROR:", "Error:", "Warning", "WARNING", "Note:", "NOTE:"]

@@ -112,16 +112,15 @@ impl Keyword {
 
     /// One edit leaves a word's start or its end alone, which is much cheaper to test than the distance.
     fn resembles(&self, word: &str) -> bool {
-        self.word.len() > 4
-            && self.word.len().abs_diff(word.len()) <= 1
-            && (abbreviates(word.get(..1).unwrap_or(word), self.word)
-                || word.ends_with(&self.word[self.word.len() - 2..]))
+        abbreviates(word.get(..1).unwrap_or(word), self.word)
+            || word.as_bytes().last_chunk::<2>() == self.word.as_bytes().last_chunk()
     }
 }
 
 pub struct Keywords {
     by_two_letters: Vec<Vec<&'static Keyword>>,
-    affecting: Vec<&'static Keyword>,
+    /// For each length of a word, the keywords that matter and that it could be a slip for.
+    by_slip_length: Vec<Vec<&'static Keyword>>,
 }
 
 /// A letter leaves the same remainder by this in either case.
@@ -139,7 +138,13 @@ impl Keywords {
         for keyword in table.clone() {
             by_two_letters[slot(keyword.word).unwrap_or(0)].push(keyword);
         }
-        Self { by_two_letters, affecting: table.filter(|keyword| !keyword.modes.is_empty()).collect() }
+        let mut by_slip_length = Vec::new();
+        for keyword in table.filter(|keyword| !keyword.modes.is_empty() && keyword.word.len() > 4) {
+            let length = keyword.word.len();
+            by_slip_length.resize(by_slip_length.len().max(length + 2), Vec::new());
+            by_slip_length[length - 1..=length + 1].iter_mut().for_each(|alike| alike.push(keyword));
+        }
+        Self { by_two_letters, by_slip_length }
     }
 
     pub fn find(&self, command: &Command<'_>) -> Option<&'static Keyword> {
@@ -148,8 +153,12 @@ impl Keywords {
 
     /// The keyword, among those wanted, that a word is one edit away from.
     pub fn find_misspelt(&self, word: &str, wanted: impl Fn(&Keyword) -> bool) -> Option<&'static Keyword> {
-        let mut candidates =
-            self.affecting.iter().copied().filter(|keyword| keyword.resembles(word) && wanted(keyword));
+        let mut candidates = self
+            .by_slip_length
+            .get(word.len())?
+            .iter()
+            .copied()
+            .filter(|keyword| keyword.resembles(word) && wanted(keyword));
         candidates.find(|keyword| strsim::osa_distance(&word.to_ascii_lowercase(), keyword.word) == 1)
     }
 }

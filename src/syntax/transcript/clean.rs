@@ -23,6 +23,11 @@ pub fn clean_keeping_typography(text: Cow<'_, str>) -> Cow<'_, str> {
     clean_with(text, |line| line)
 }
 
+/// Whether the two ways of cleaning may differ.
+pub fn has_typography(text: &str) -> bool {
+    !text.is_ascii() || text.contains('\u{c}')
+}
+
 fn clean_with(text: Cow<'_, str>, respell: fn(String) -> String) -> Cow<'_, str> {
     let is_clean = is_plain(&text) && !may_have_pager(&text);
     let text = if is_clean { text } else { without_residue(&text, respell).into() };
@@ -33,11 +38,9 @@ fn clean_with(text: Cow<'_, str>, respell: fn(String) -> String) -> Cow<'_, str>
 /// Whether text is all printable ASCII, tabs and line feeds, and has no `^`, which may spell a control character.
 fn is_plain(text: &str) -> bool {
     // Every byte of every file comes through here. With no branch in it, the loop compiles to vector instructions.
-    let is_odd = |byte: u8| {
-        let is_unprintable = u8::from(byte.wrapping_sub(b' ') > b'~' - b' ');
-        is_unprintable & u8::from(byte.wrapping_sub(b'\t') > 1) | u8::from(byte == b'^')
-    };
-    text.bytes().fold(0, |odd, byte| odd | is_odd(byte)) == 0
+    let is_printable = |byte: u8| byte.wrapping_add(1).cast_signed() > b' '.cast_signed();
+    text.bytes()
+        .fold(true, |plain, byte| plain & (is_printable(byte) | (byte.wrapping_sub(b'\t') < 2)) & (byte != b'^'))
 }
 
 /// One search finds every pager's prompt, and passes over `More` in a sentence.
@@ -81,6 +84,7 @@ fn from_carets(line: &str) -> String {
 
 /// The number of the first line that was edited with the cursor keys, which cleaning cannot restore.
 pub fn first_edited_line(text: &str) -> Option<u32> {
+    memchr::memchr2(ESCAPE as u8, BACKSPACE as u8, text.as_bytes())?;
     let is_edited = |line: &str| line.contains([ESCAPE, BACKSPACE]) && has_cursor_moves(after_erased_pager(line));
     (1..).zip(lines(text)).find(|(_, line)| is_edited(line)).map(|(number, _)| number)
 }

@@ -64,16 +64,6 @@ impl<'a> Document<'a> {
     }
 
     pub fn new(path: Text, text: &'a str) -> Self {
-        Self::numbered(path, text, &[])
-    }
-
-    /// Lines that were cut out of a file, with the number that each has there.
-    pub fn excerpt(path: Text, text: &'a str, numbers: &[u32]) -> Self {
-        Self { is_whole: false, ..Self::numbered(path, text, numbers) }
-    }
-
-    /// Lines that `numbers` does not reach are counted.
-    fn numbered(path: Text, text: &'a str, numbers: &[u32]) -> Self {
         let mut document = Self {
             path,
             text,
@@ -87,46 +77,61 @@ impl<'a> Document<'a> {
             banner: None,
             cut_captures: Vec::new(),
         };
-        let (mut start, mut marks) = (0, prompt::Marks::new(text));
-        let (mut ends, mut count) = (memchr::memchr_iter(b'\n', text.as_bytes()), 0);
-        while start <= text.len() {
-            let end = ends.next().unwrap_or(text.len());
-            let number = numbers.get(count).copied().unwrap_or(count as u32 + 1);
-            count += 1;
-            document.push(number, &text[start..end], marks.pass(end));
-            start = end + 1;
-            if count >= MAX_LINES && document.lines.len() + document.sections.len() > MAX_LINES {
-                document.excess.get_or_insert((number, "the file has more than the limit of 3 million lines"));
-                break;
-            }
-        }
+        document.split();
         document
     }
 
-    #[inline(always)]
-    fn push(&mut self, number: u32, raw: &'a str, may_be_prompt: bool) {
-        let unindented = raw.trim_ascii_start();
-        let text = unindented.trim_ascii_end();
-        if text.is_empty() {
-            return;
+    /// Lines that were cut out of a file, with the number that each has there.
+    pub fn excerpt(path: Text, text: &'a str, numbers: &[u32]) -> Self {
+        let mut document = Self { is_whole: false, ..Self::new(path, text) };
+        document.renumber(numbers);
+        document
+    }
+
+    fn split(&mut self) {
+        let (text, mut marks) = (self.text, prompt::Marks::new(self.text));
+        // Whether the open section has a line already, and no banner is being passed over.
+        let (mut rest, mut number, mut is_in_body) = (Some(text), 0, false);
+        while let Some((raw, later)) = rest.map(|rest| rest.split_at(line_length(rest.as_bytes()))) {
+            (rest, number) = (later.strip_prefix('\n'), number + 1);
+            let may_be_prompt = marks.pass(text.len() - later.len());
+            let unindented = raw.trim_ascii_start();
+            let Some(first) = unindented.as_bytes().first() else { continue };
+            let line =
+                Line { number, indent: (raw.len() - unindented.len()) as u32, text: unindented.trim_ascii_end() };
+            // Nearly every line just goes on with its section, which its first letter shows: no banner, fence or marker.
+            let is_ordinary = !matches!(first, b'b' | b'`' | b'~' | b'<' | b'>');
+            if line.indent < 2 && syslog::is_message(raw) {
+                self.has_log_messages = true;
+            } else if is_ordinary && is_in_body && !may_be_prompt && raw.len() <= MAX_LINE_BYTES {
+                self.lines.push(line);
+            } else {
+                self.close_body();
+                self.push_special(line, raw, may_be_prompt);
+                is_in_body = self.banner.is_none() && self.sections.last().is_some_and(|(_, body)| !body.is_empty());
+            }
+            if number as usize >= MAX_LINES && self.lines.len() + self.sections.len() > MAX_LINES {
+                self.excess.get_or_insert((number, "the file has more than the limit of 3 million lines"));
+                break;
+            }
         }
-        let line = Line { number, indent: (raw.len() - unindented.len()) as u32, text };
-        if line.indent < 2 && syslog::is_message(raw) {
-            self.has_log_messages = true;
-            return;
+        self.close_body();
+    }
+
+    fn close_body(&mut self) {
+        if let Some((_, body)) = self.sections.last_mut() {
+            body.end = self.lines.len();
         }
-        // Nearly every line just goes on with its section, which its first letter shows: no banner, fence or marker.
-        let is_ordinary = matches!(text.as_bytes()[0], b'0'..=b'9' | b'A'..=b'Z' | b'a' | b'c'..=b'z');
-        if is_ordinary
-            && !may_be_prompt
-            && self.banner.is_none()
-            && raw.len() <= MAX_LINE_BYTES
-            && let Some((_, body)) = self.sections.last_mut().filter(|(_, body)| body.start < body.end)
-        {
-            body.end += 1;
-            return self.lines.push(line);
+    }
+
+    /// Lines that `numbers` does not reach keep their count.
+    fn renumber(&mut self, numbers: &[u32]) {
+        let prompts = self.sections.iter_mut().filter_map(|(prompt, _)| prompt.as_mut().map(|(_, line)| line));
+        let lines = self.lines.iter_mut().chain(prompts).map(|line| &mut line.number);
+        let marked = self.excess.iter_mut().map(|(line, _)| line).chain(&mut self.conflict_marker);
+        for number in lines.chain(marked).chain(self.banner.iter_mut().map(|banner| &mut banner.line)) {
+            *number = numbers.get(*number as usize - 1).copied().unwrap_or(*number);
         }
-        self.push_special(line, raw, may_be_prompt);
     }
 
     #[inline(never)]
@@ -163,9 +168,7 @@ impl<'a> Document<'a> {
             }
             self.banner = Banner::opened_by(text, number);
             self.lines.push(line);
-            if let Some((_, body)) = self.sections.last_mut() {
-                body.end = next + 1;
-            }
+            self.close_body();
         }
     }
 
@@ -229,6 +232,11 @@ impl<'a> Document<'a> {
         self.sections.iter().map(|(prompt, body)| Section { prompt: *prompt, body: &self.lines[body.clone()] })
     }
 
+    /// What was typed at each prompt.
+    pub fn commands(&self) -> impl Iterator<Item = &Line<'a>> {
+        self.sections.iter().filter_map(|(prompt, _)| prompt.as_ref().map(|(_, line)| line))
+    }
+
     /// A command and its output as they stand in the file. `None` once lines have been taken out.
     pub fn text_of(&self, section: Section<'_>) -> Option<&'a str> {
         let (_, command) = section.prompt.as_ref().filter(|_| self.is_whole)?;
@@ -264,6 +272,20 @@ impl<'a> Document<'a> {
         }
         self.excess.map_or(Ok(()), |(line, limit)| Err(Error::on_line(self.path, line, limit)))
     }
+}
+
+/// Most lines are too short to repay a call to `memchr`. Comparing a whole chunk is one vector instruction.
+#[inline(always)]
+fn line_length(text: &[u8]) -> usize {
+    const CHUNK: usize = size_of::<u128>();
+    let (chunks, rest) = text.as_chunks::<CHUNK>();
+    for (position, chunk) in chunks.iter().enumerate() {
+        let found = u128::from_le_bytes(std::array::from_fn(|at| if chunk[at] == b'\n' { u8::MAX } else { 0 }));
+        if found != 0 {
+            return position * CHUNK + (found.trailing_zeros() / u8::BITS) as usize;
+        }
+    }
+    chunks.len() * CHUNK + rest.iter().take_while(|byte| **byte != b'\n').count()
 }
 
 /// A script's `>>>>>>> heading <<<<<<<` is none.

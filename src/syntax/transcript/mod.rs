@@ -10,7 +10,7 @@ mod prompt;
 mod segment;
 mod syslog;
 
-pub use clean::{clean_keeping_typography, first_edited_line};
+pub use clean::{clean_keeping_typography, first_edited_line, has_typography};
 pub use continuation::Continuation;
 pub use devices::{ByDevice, Position};
 pub use document::{Document, Line, MAX_LINE_BYTES, Section};

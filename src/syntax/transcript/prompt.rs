@@ -51,8 +51,9 @@ impl<'a> Marks<'a> {
     }
 
     /// Moves on to the end of a line, and tells whether it passed a mark.
+    #[inline]
     pub fn pass(&mut self, end: usize) -> bool {
-        let [common, rare] = self.next.map(|next| next < end);
+        let (common, rare) = (self.next[0] < end, self.next[1] < end);
         if common {
             self.next[0] = self.common(end);
         }

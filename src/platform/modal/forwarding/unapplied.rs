@@ -44,9 +44,19 @@ pub struct Unapplied {
 }
 
 impl Unapplied {
+    #[inline]
     pub fn watch(&mut self, text: &str, line: u32) {
+        // Nearly every port has these lines, and they start as none that matters does.
+        match text.as_bytes().first_chunk::<4>() {
+            Some([b'0'..=b'9' | b'n', ..] | b"desc" | b"inte" | b"ip a" | b"mtu " | b"prio") => {}
+            _ => self.look_at(text, line),
+        }
+    }
+
+    fn look_at(&mut self, text: &str, line: u32) {
         let steering = match text.as_bytes() {
             [b'v', b'r', b'f', b' ', ..] => return self.vrf = text.rsplit(' ').next().map(Text::new),
+            _ if text.starts_with("service-policy type q") => None,
             _ if text.starts_with("vlan-") || text.starts_with("ip route-") || text.starts_with("ipv6 route-") => {
                 STEERING.into_iter().find(|start| text.starts_with(start))
             }
@@ -59,8 +69,6 @@ impl Unapplied {
             }
             // The action of a traffic policy.
             b"drop" => Some("drop"),
-            // Nearly every port has one.
-            _ if text.starts_with("service-policy type q") => None,
             [b'i', b'm', ..]
             | [b'i', b'p', b' ', b'p', ..]
             | [b'i', b'p', b'v', ..]

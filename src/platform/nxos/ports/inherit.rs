@@ -22,6 +22,9 @@ impl Config {
 impl<'a> Resolver<'a> {
     pub(super) fn with_profiles(&self, block: &'a Block) -> Cow<'a, Block> {
         let mut resolved = Cow::Borrowed(block);
+        if block.profile.value().is_none() {
+            return resolved;
+        }
         let is_cyclic = self.config.profile_chain(block).count() > DEEPEST_PROFILE;
         // A profile passes on its own lines and its parents' only if it is the enabled one.
         let is_enabled = self
