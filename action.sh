@@ -23,7 +23,7 @@ if [[ $base =~ ^(none|0*)$ ]]; then
     arguments=(check)
 else
     if ! git rev-parse --quiet --verify --end-of-options "$base^{commit}" >/dev/null; then
-        git fetch --quiet --no-tags --depth=1 --end-of-options origin "$base"
+        git fetch --quiet --no-tags --depth=1 --end-of-options origin "${base#origin/}"
         base=$(git rev-parse FETCH_HEAD)
     fi
     arguments=(diff "--base=$base")

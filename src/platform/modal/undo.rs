@@ -191,17 +191,20 @@ impl<V: Vendor> Config<V> {
     /// Keeps one block for the interfaces that are alike in `settings`, as a large fabric has many.
     pub fn share_blocks<S: PartialEq>(&mut self, settings: impl Fn(&Block<V>) -> S) {
         const LOOK_BACK: usize = 8;
-        let mut kept = Vec::new();
-        for (name, block) in std::mem::take(&mut self.interfaces) {
-            let own = settings(&block);
+        let (mut kept, mut positions) = (Vec::new(), Vec::with_capacity(self.interfaces.len()));
+        for (name, block) in &std::mem::take(&mut self.interfaces) {
+            let own = settings(block);
             let alike = kept.iter().enumerate().rev().take(LOOK_BACK).find(|(_, other)| **other == own);
             let position = alike.map_or(kept.len(), |(position, _)| position);
-            self.interface_index.insert(name.name, position);
+            positions.push(position);
             if position == kept.len() {
                 kept.push(own);
-                self.interfaces.push((name, block));
+                self.interfaces.push((*name, block.clone()));
             }
         }
+        self.interface_index.values_mut().for_each(|position| *position = positions[*position]);
+        self.interfaces.shrink_to_fit();
+        self.policy_maps.values_mut().for_each(|policy| policy.classes.shrink_to_fit());
     }
 
     /// An interface's block, and whether absent lines are absent on the switch.

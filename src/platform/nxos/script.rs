@@ -155,6 +155,7 @@ impl Transcript for Nxos {
         }
     }
 
+    #[inline]
     fn aside(builder: &mut Builder<'_>, segment: &Segment<'_>, line: &Line<'_>) -> bool {
         if line.text.starts_with('!') && !is_elision(line.text) {
             comment(builder, segment, line.text);
@@ -167,13 +168,16 @@ impl Transcript for Nxos {
         true
     }
 
+    #[inline]
     fn status(output: &mut ShowReader, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
-        output.read(document, line, script)
+        output.may_read(line) && output.read(document, line, script)
     }
 
+    #[inline]
     fn observe(builder: &mut Builder<'_>, line: &Line<'_>, fate: &Fate<Self>, is_nested: bool) {
         builder.script.own.has_foreign_layout |= line.indent == 1 && builder.modes.mode() == Mode::Interface;
         match fate {
+            Fate::Statement(parsed) if is_settled(builder, parsed) => {}
             Fate::Statement(parsed) => announce(builder, parsed),
             _ if is_nested => {}
             _ => note_model(&mut builder.script.own, &mut builder.state.preamble, line.text),
@@ -222,6 +226,16 @@ fn note_model(notes: &mut Notes, preamble: &mut Notes, text: &str) {
     }
     notes.has_proof |= command.word == "feature" || text.starts_with("boot nxos ");
     notes.has_ending |= matches!(command.word, "boot" | "line") && !command.form.undoes();
+}
+
+/// Whether [`announce`] has nothing to learn, as after the first lines of a config.
+#[inline]
+fn is_settled(builder: &Builder<'_>, parsed: &Parsed<Nxos>) -> bool {
+    let (own, State { unannounced, preamble, .. }) = (&builder.script.own, &builder.state);
+    let has_news = preamble.is_nxos | preamble.legacy | preamble.nexus_5000 | preamble.expects_ending;
+    own.has_proof & own.is_nxos & !has_news
+        && unannounced.is_none()
+        && !matches!(parsed.statement, Statement::Hostname(_))
 }
 
 /// Settles whose a statement is, and gives that switch what came before it.

@@ -40,6 +40,12 @@ pub struct ShowReader {
 }
 
 impl ShowReader {
+    /// Outside a table or a record, output starts with a capital or a rule, and config does not.
+    #[inline]
+    pub fn may_read(&self, line: &Line<'_>) -> bool {
+        self.in_neighbours || self.record.is_some() || matches!(line.text.as_bytes(), [b'A'..=b'Z' | b'|', ..])
+    }
+
     /// Whether the line was `show` output.
     pub fn read(&mut self, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
         let text = line.text;
