@@ -188,7 +188,8 @@ pub fn attach(edits: impl IntoIterator<Item = Edit>, undo: impl Fn(&Edit) -> Opt
 }
 
 impl<V: Vendor> Config<V> {
-    /// Keeps one block for the interfaces that are alike in `settings`, as a large fabric has many.
+    /// Keeps only what fixes read, as a large fabric has many configs: one block for the interfaces that are alike in
+    /// `settings`, and no access list.
     pub fn share_blocks<S: PartialEq>(&mut self, settings: impl Fn(&Block<V>) -> S) {
         const LOOK_BACK: usize = 8;
         let (mut kept, mut positions) = (Vec::new(), Vec::with_capacity(self.interfaces.len()));
@@ -204,6 +205,7 @@ impl<V: Vendor> Config<V> {
         }
         self.interface_index.values_mut().for_each(|position| *position = positions[*position]);
         self.interfaces.shrink_to_fit();
+        self.access_lists.clear();
         self.policy_maps.values_mut().for_each(|policy| policy.classes.shrink_to_fit());
     }
 
