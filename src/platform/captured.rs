@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::Fragment;
+use crate::base::grouped;
 use crate::model::Text;
 use crate::syntax::Memo;
 use crate::syntax::transcript::Document;
@@ -19,7 +20,7 @@ fn is_failure(reply: &str) -> bool {
 }
 
 pub fn note(document: &Document<'_>, fragments: &mut [Fragment]) {
-    let (mut by_device, mut device) = (FxHashMap::<Option<Text>, Vec<Text>>::default(), None);
+    let (mut answered, mut device) = (Vec::new(), None);
     for section in document.sections() {
         let Some((prompt, line)) = section.prompt else { continue };
         // A file of one device needs no names.
@@ -31,12 +32,18 @@ pub fn note(document: &Document<'_>, fragments: &mut [Fragment]) {
         // An empty file is an answer too.
         let has_answer = section.body.first().map_or(command.starts_with("cat "), |reply| !is_failure(reply.text));
         if has_answer {
-            by_device.entry(device).or_default().push(command.into());
+            answered.push((device, Text::new(command)));
         }
     }
-    let is_alone = fragments.len() == 1;
+    if let [only] = fragments {
+        if !answered.is_empty() {
+            only.commands = answered.iter().map(|(_, command)| *command).collect();
+        }
+        return;
+    }
+    let mut by_device: FxHashMap<Option<Text>, Vec<Text>> = grouped(answered.into_iter()).into_iter().collect();
     for fragment in fragments {
-        if let Some(commands) = by_device.remove(&fragment.name.filter(|_| !is_alone)) {
+        if let Some(commands) = by_device.remove(&fragment.name) {
             fragment.commands = commands.into();
         }
     }

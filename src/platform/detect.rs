@@ -153,32 +153,35 @@ struct Scan<'d> {
     segments: Vec<Segment<'d>>,
     scores: Vec<Scores>,
     whole: Scores,
-    /// It has a word of a platform that picks out its own lines.
+    /// It has a word that marks a platform which no line or prompt has shown.
     has_rare_word: bool,
 }
 
-fn rare_words(is_wanted: fn(&Reader) -> bool) -> RareWords {
-    let platforms = Platform::ALL.iter().map(|platform| descriptor(*platform)).filter(|own| is_wanted(&own.reader));
-    RareWords::new(&platforms.flat_map(|own| own.markers).flat_map(Marker::rare_words).collect::<Vec<_>>())
+fn takes_rest(platform: Platform) -> bool {
+    matches!(descriptor(platform).reader, Reader::Rest(_))
+}
+
+fn rare_words(is_wanted: fn(Platform) -> bool) -> RareWords {
+    let markers = Platform::ALL.iter().filter(|own| is_wanted(**own)).flat_map(|own| descriptor(*own).markers);
+    RareWords::new(&markers.flat_map(Marker::rare_words).collect::<Vec<_>>())
 }
 
 impl<'d> Scan<'d> {
     fn new(document: &'d Document<'d>) -> Self {
-        static WORDS: LazyLock<RareWords> = LazyLock::new(|| rare_words(|reader| matches!(reader, Reader::Lines(_))));
+        static ALL: LazyLock<RareWords> = LazyLock::new(|| rare_words(|_| true));
+        static OTHERS: LazyLock<RareWords> = LazyLock::new(|| rare_words(|platform| !takes_rest(platform)));
         let (segments, mut scorer, mut whole) = (document.segments(), Scorer::new(), Scores::default());
         let scores: Vec<Scores> = segments.iter().map(|segment| scorer.score(segment)).collect();
         scores.iter().for_each(|own| whole.add(own));
-        Self { document, segments, scores, whole, has_rare_word: WORDS.may_be_in(document.text) }
+        // A host's words are not rare in its own output.
+        let is_host = Platform::ALL.iter().all(|own| !takes_rest(*own) || whole.supported(*own) > Strength::None);
+        let words = if is_host { &OTHERS } else { &ALL };
+        Self { document, segments, scores, whole, has_rare_word: words.may_be_in(document.text) }
     }
 
     fn has_marker(&self, platform: Platform) -> bool {
-        static WORDS: LazyLock<RareWords> = LazyLock::new(|| rare_words(|reader| matches!(reader, Reader::Rest(_))));
-        let own = descriptor(platform);
-        self.whole.supported(platform) > Strength::None || {
-            let is_rest = matches!(own.reader, Reader::Rest(_));
-            let has_rare_word = if is_rest { WORDS.may_be_in(self.document.text) } else { self.has_rare_word };
-            own.markers.iter().any(|marker| marker.is_in_file(self.document, has_rare_word))
-        }
+        self.whole.supported(platform) > Strength::None
+            || descriptor(platform).markers.iter().any(|marker| marker.is_in_file(self.document, self.has_rare_word))
     }
 
     fn scored(&self) -> impl Iterator<Item = (&Segment<'d>, &Scores)> {

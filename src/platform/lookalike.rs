@@ -37,7 +37,7 @@ fn opens_finding(line: &Line<'_>) -> bool {
     let between = |start: &str, end: char| Some(line.text.split_once(start)?.1.split_once(end)?.0);
     let annotated = || line.text.starts_with("::").then(|| between("title=rocelint ", ':'))?;
     let bracketed = || ["error[", "warning[", "note["].into_iter().find_map(|severity| between(severity, ']'));
-    (line.text.starts_with("::") || line.text.contains('['))
+    (line.text.starts_with("::") || memchr::memchr(b'[', line.text.as_bytes()).is_some())
         && annotated().or_else(bracketed).and_then(Rule::from_id).is_some()
 }
 

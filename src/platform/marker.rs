@@ -80,14 +80,15 @@ impl Marker {
 
     pub fn is_on_line(&self, line: &Line<'_>, next: Option<&Line<'_>>) -> bool {
         let Sign::Line { start, is_any_case, test } = self.sign else { return false };
-        let is_start = |own: &str| own == start || is_any_case && own.eq_ignore_ascii_case(start);
-        line.text.get(..start.len()).is_some_and(is_start) && test.is_none_or(|test| test(line, next))
+        let is_start =
+            |own: &[u8]| own == start.as_bytes() || is_any_case && own.eq_ignore_ascii_case(start.as_bytes());
+        line.text.as_bytes().get(..start.len()).is_some_and(is_start) && test.is_none_or(|test| test(line, next))
     }
 
     /// What a search of the whole file looks for. A single byte is found faster alone.
     pub fn rare_words(&self) -> Vec<String> {
         match self.sign {
-            Sign::Text(text) if text.len() > 1 => vec![text.to_owned()],
+            Sign::Text(text) | Sign::Head(text) if text.len() > 1 => vec![text.to_owned()],
             Sign::Stem(stem, endings) => endings.iter().map(|ending| format!("{stem}{ending}")).collect(),
             _ => Vec::new(),
         }
@@ -99,12 +100,12 @@ impl Marker {
         let bytes = document.text.as_bytes();
         let holds = |bytes: &[u8], text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
         match self.sign {
-            Sign::Typed(start) => {
-                document.commands().any(|line| line.text.strip_prefix("sudo ").unwrap_or(line.text).starts_with(start))
-            }
-            Sign::Text(text) if text.len() == 1 || has_rare_word => holds(bytes, text),
-            Sign::Text(_) => false,
-            Sign::Stem(..) if !has_rare_word => false,
+            Sign::Typed(start) => document.commands().any(|line| {
+                let command = line.text.strip_prefix("sudo ").unwrap_or(line.text);
+                command.as_bytes().first() == start.as_bytes().first() && command.starts_with(start)
+            }),
+            Sign::Text(text) | Sign::Head(text) | Sign::Stem(text, _) if text.len() > 1 && !has_rare_word => false,
+            Sign::Text(text) => holds(bytes, text),
             Sign::Stem(stem, endings) => memchr::memmem::find_iter(bytes, stem)
                 .any(|start| endings.iter().any(|ending| bytes[start + stem.len()..].starts_with(ending.as_bytes()))),
             Sign::Head(text) => holds(bytes.get(..HEAD_BYTES).unwrap_or(bytes), text),

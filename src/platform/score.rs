@@ -45,20 +45,20 @@ impl Scorer {
             }
         }
         if let Some(command) = segment.command() {
-            self.add_line(&mut scores, index.entries(command.text), &command, None);
+            self.add_line(&mut scores, index.bucket(command.text), &command, None);
         }
         for (position, line) in segment.lines.iter().enumerate() {
-            let entries = index.entries(line.text);
-            if !entries.is_empty() {
-                self.add_line(&mut scores, entries, line, segment.lines.get(position + 1));
+            let bucket = index.bucket(line.text);
+            if bucket != 0 {
+                self.add_line(&mut scores, bucket, line, segment.lines.get(position + 1));
             }
         }
         scores
     }
 
     #[inline(always)]
-    fn add_line(&mut self, scores: &mut Scores, entries: &[Entry], line: &Line<'_>, next: Option<&Line<'_>>) {
-        let head = head(line.text);
+    fn add_line(&mut self, scores: &mut Scores, bucket: usize, line: &Line<'_>, next: Option<&Line<'_>>) {
+        let (head, entries) = (head(line.text), &self.index.buckets[bucket]);
         let recent = &mut self.recent[FxBuildHasher.hash_one(head) as usize % RECENT];
         if recent.0 != head {
             let starts_so = |entry: &Entry| u64::from(head & entry.mask == entry.head);
@@ -124,6 +124,7 @@ impl Scores {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Entry {
     candidate: usize,
     marker: &'static Marker,
@@ -134,35 +135,40 @@ struct Entry {
     mask: u128,
 }
 
-/// The markers of lines, found by a line's first three letters.
+/// The markers of lines, found by a line's first four letters.
 struct Index {
     /// A position in `buckets`, whose first is empty.
-    slots: Vec<u16>,
+    slots: Box<[u16; 1 << SLOT_BITS]>,
     buckets: Vec<Vec<Entry>>,
     prompts: Vec<(Shell, Entry)>,
 }
 
-/// A letter leaves the same remainder by this in either case.
-const ALPHABET: usize = 32;
+const SLOT_BITS: u32 = 14;
 const HEAD_BYTES: usize = size_of::<u128>();
+/// The bit that tells lower case from upper.
+const CASE: u8 = 0x20;
 
-fn slot(text: &str) -> Option<usize> {
-    let letters = text.as_bytes().first_chunk::<3>()?;
-    Some(letters.iter().fold(0, |slot, letter| slot * ALPHABET + usize::from(*letter) % ALPHABET))
+fn slot(letters: [u8; 4]) -> usize {
+    const SPREAD: u32 = 0x9e37_79b1;
+    let folded = u32::from_le_bytes(letters) | u32::from_le_bytes([CASE; 4]);
+    (folded.wrapping_mul(SPREAD) >> (u32::BITS - SLOT_BITS)) as usize
 }
 
+/// The first bytes, with zeros after a short line.
+#[inline(always)]
 fn head(text: &str) -> u128 {
     let bytes = text.as_bytes();
-    let padded = || {
-        let mut start = [0; HEAD_BYTES];
-        start[..bytes.len()].copy_from_slice(bytes);
-        start
-    };
-    u128::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(padded))
+    match (bytes.first_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
+        (Some(head), _) => u128::from_le_bytes(*head),
+        (None, Some((first, last))) => {
+            u128::from(u64::from_le_bytes(*first)) | u128::from(u64::from_le_bytes(*last)) << (8 * (bytes.len() - 8))
+        }
+        (None, None) => bytes.iter().rev().fold(0, |head, byte| head << 8 | u64::from(*byte)).into(),
+    }
 }
 
 static INDEX: LazyLock<Index> = LazyLock::new(|| {
-    let mut index = Index { slots: vec![0; ALPHABET.pow(3)], buckets: vec![Vec::new()], prompts: Vec::new() };
+    let mut index = Index { slots: Box::new([0; 1 << SLOT_BITS]), buckets: vec![Vec::new()], prompts: Vec::new() };
     let supported = Platform::ALL.iter().map(|platform| descriptor(*platform).markers);
     for (candidate, markers) in supported.chain(UNSUPPORTED.iter().map(|(_, markers)| *markers)).enumerate() {
         let mut next_bit = 1_u32;
@@ -176,23 +182,29 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
 });
 
 impl Index {
-    fn entries(&self, text: &str) -> &[Entry] {
-        slot(text).map_or(&[], |slot| &self.buckets[usize::from(self.slots[slot])])
+    /// 0 for most lines, which start as no marker does.
+    #[inline(always)]
+    fn bucket(&self, text: &str) -> usize {
+        let letters = text.as_bytes().first_chunk().copied().unwrap_or_else(|| (head(text) as u32).to_le_bytes());
+        self.slots[slot(letters)].into()
     }
 
     fn add(&mut self, entry: Entry) {
         match entry.marker.sign {
             Sign::Prompt(shell) => self.prompts.push((shell, entry)),
             Sign::Line { start, is_any_case, .. } => {
-                let Some(slot) = slot(start) else { return };
-                if self.slots[slot] == 0 {
-                    self.slots[slot] = self.buckets.len() as u16;
-                    self.buckets.push(Vec::new());
-                }
-                // One bit tells lower case from upper.
-                let bits = u128::from_le_bytes([if is_any_case { !0x20 } else { u8::MAX }; HEAD_BYTES]);
+                let bits = u128::from_le_bytes([if is_any_case { !CASE } else { u8::MAX }; HEAD_BYTES]);
                 let mask = bits >> (8 * HEAD_BYTES.saturating_sub(start.len()));
-                self.buckets[usize::from(self.slots[slot])].push(Entry { head: head(start) & mask, mask, ..entry });
+                let [first, second, third, fourth] = (head(start) as u32).to_le_bytes();
+                let fourths = if start.len() > 3 { fourth..=fourth } else { 0..=u8::MAX };
+                for fourth in fourths.filter(|own| start.len() > 3 || own & CASE == 0) {
+                    let bucket = &mut self.slots[slot([first, second, third, fourth])];
+                    if *bucket == 0 {
+                        *bucket = self.buckets.len() as u16;
+                        self.buckets.push(Vec::with_capacity(1));
+                    }
+                    self.buckets[usize::from(*bucket)].push(Entry { head: head(start) & mask, mask, ..entry });
+                }
             }
             Sign::Typed(_) | Sign::Text(_) | Sign::Stem(..) | Sign::Head(_) | Sign::Extension(_) => {}
         }
@@ -208,7 +220,7 @@ mod tests {
         let supported = Platform::ALL.iter().flat_map(|platform| descriptor(*platform).markers);
         for marker in supported.chain(UNSUPPORTED.iter().flat_map(|(_, markers)| *markers)) {
             if let Sign::Line { start, .. } = marker.sign {
-                assert!(slot(start).is_some(), "{start:?}");
+                assert!(start.len() >= 3, "{start:?}");
             }
         }
     }
@@ -216,5 +228,14 @@ mod tests {
     #[test]
     fn every_marker_of_a_bucket_has_a_bit() {
         assert!(INDEX.buckets.iter().all(|entries| entries.len() <= u64::BITS as usize));
+    }
+
+    #[test]
+    fn a_head_is_padded_with_zeros() {
+        let text = "priority-flow-control";
+        for length in 0..text.len() {
+            let padded = std::array::from_fn(|at| if at < length { text.as_bytes()[at] } else { 0 });
+            assert_eq!(head(&text[..length]), u128::from_le_bytes(padded));
+        }
     }
 }

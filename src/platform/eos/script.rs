@@ -72,6 +72,10 @@ impl Transcript for Eos {
         !is_elision(line.text)
     }
 
+    fn is_in_status(output: &ShowReader) -> bool {
+        output.is_open()
+    }
+
     fn status(output: &mut ShowReader, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
         let is_status = output.read(document, line, script);
         if is_status {

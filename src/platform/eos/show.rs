@@ -78,6 +78,10 @@ fn observed(document: &Document<'_>, line: &Line<'_>, understood: &str) -> Origi
 }
 
 impl ShowReader {
+    pub fn is_open(&self) -> bool {
+        self.table != Table::None || self.port.is_some()
+    }
+
     /// Whether the line was `show` output.
     pub fn read(&mut self, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
         let text = line.text;

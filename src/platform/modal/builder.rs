@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::noise::Around;
-use super::reader::{join_wrapped, read};
+use super::reader::{join_wrapped, port_setting, read};
 use super::{Cli, Extent, Fate, Opener, Parsed, Script, Statement, Step};
 use crate::model::{Origin, Text};
 use crate::syntax::modal::{Command, Form, ModeStack, abbreviates, is_reply};
@@ -22,6 +22,14 @@ pub trait Transcript: Cli {
 
     /// Takes a comment, a header or a command that is not configuration, and says whether it did.
     fn aside(builder: &mut Builder<'_, Self>, segment: &Segment<'_>, line: &Line<'_>) -> bool;
+
+    /// Whether [`Self::aside`] takes a line only to pass over it.
+    fn passes_over(_: &ModeStack, _: &Line<'_>) -> bool {
+        false
+    }
+
+    /// Whether a table or a record of status output is open, so that any line may belong to it.
+    fn is_in_status(output: &Self::Output) -> bool;
 
     /// Takes a line of status output, and says whether it did.
     fn status(output: &mut Self::Output, document: &Document<'_>, line: &Line<'_>, script: &mut Script<Self>) -> bool;
@@ -146,11 +154,12 @@ impl<'d, V: Transcript> Builder<'d, V> {
 
     /// Gives the lines from the first that is the vendor's to the last.
     fn body(&mut self, segment: &Segment<'_>) -> Option<RangeInclusive<u32>> {
-        let mut output = V::Output::default();
+        let (mut output, mut recent) = (V::Output::default(), Vec::new());
         let (mut rest, mut understood, mut previous) = (segment.lines, None, None);
         while let Some((line, later)) = rest.split_first() {
             let mut taken = 0;
             let is_own = if V::aside(self, segment, line) {
+                taken = following(line, later).take_while(|next| V::passes_over(&self.modes, next)).count();
                 true
             } else if segment.prompt.is_some() && is_reply(line.text) {
                 false
@@ -160,7 +169,17 @@ impl<'d, V: Transcript> Builder<'d, V> {
             } else if self.extent.is_some() {
                 let text;
                 (text, taken) = join_wrapped::<V>(&self.modes, line, later);
-                self.config_line(&Line { text: &text, ..*line }, Around { previous, later: &later[taken..] })
+                let around = Around { previous, later: &later[taken..] };
+                let is_config = self.config_line(&Line { text: &text, ..*line }, around);
+                if is_config
+                    && taken == 0
+                    && self.modes.is_in_port()
+                    && !self.script.is_empty()
+                    && !V::is_in_status(&output)
+                {
+                    taken = self.port_settings(line, later, &mut recent);
+                }
+                is_config
             } else {
                 false
             };
@@ -172,6 +191,40 @@ impl<'d, V: Transcript> Builder<'d, V> {
             (previous, rest) = (rest.get(taken), later.get(taken..).unwrap_or_default());
         }
         understood
+    }
+
+    /// Takes the plain settings that follow a line of a port's block, and counts them. Most of a config is those.
+    /// `recent` has the last setting of each length, since one port's lines are mostly the next one's too.
+    #[inline(never)]
+    fn port_settings<'l>(&mut self, last: &Line<'_>, later: &[Line<'l>], recent: &mut Recent<'l, V>) -> usize {
+        const LENGTHS: usize = 64;
+        recent.resize(LENGTHS, None);
+        let mut count = 0;
+        for line in following(last, later) {
+            if !self.modes.is_nested(line) || !line.text.as_bytes().first().is_some_and(u8::is_ascii_lowercase) {
+                break;
+            }
+            let parsed = match &mut recent[line.text.len() % LENGTHS] {
+                Some((text, parsed)) if *text == line.text => parsed.clone(),
+                other => {
+                    let Some(parsed) = port_setting(line.text) else { break };
+                    // A line that is not in the cache is this port's alone.
+                    if Arc::strong_count(&parsed) > 1 {
+                        *other = Some((line.text, parsed.clone()));
+                    }
+                    parsed
+                }
+            };
+            self.modes.place(line, None);
+            let fate = Fate::Statement(parsed);
+            V::observe(self, line, &fate, true);
+            self.script.unapplied.watch(line.text, line.number);
+            if let Fate::Statement(parsed) = fate {
+                self.script.steps.push(Step::Statement(line.number, parsed));
+            }
+            count += 1;
+        }
+        count
     }
 
     /// Whether the line is configuration.
@@ -218,6 +271,13 @@ impl<'d, V: Transcript> Builder<'d, V> {
         }
         script.steps.push(Step::Statement(line, parsed));
     }
+}
+
+type Recent<'l, V> = Vec<Option<(&'l str, Arc<Parsed<V>>)>>;
+
+/// The lines that come straight after one, with no blank line or comment between them.
+fn following<'a, 'l>(last: &Line<'_>, later: &'a [Line<'l>]) -> impl Iterator<Item = &'a Line<'l>> + use<'a, 'l> {
+    later.iter().zip(last.number + 1..).take_while(|(line, number)| line.number == *number).map(|(line, _)| line)
 }
 
 /// What a `show` command prints of the configuration.

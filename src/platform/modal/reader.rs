@@ -148,7 +148,7 @@ pub fn read<V: Cli>(modes: &mut ModeStack, line: &Line<'_>, around: Around<'_>) 
         return Fate::Skipped;
     }
     if is_under_port(modes, place)
-        && let Some(parsed) = V::CACHE.with(|cache| cache.port_settings.borrow().peek(line.text))
+        && let Some(parsed) = port_setting(line.text)
     {
         return Fate::Statement(parsed);
     }
@@ -161,6 +161,17 @@ pub fn read<V: Cli>(modes: &mut ModeStack, line: &Line<'_>, around: Around<'_>) 
         Fate::Stray if !place.is_nested && noise::interrupts::<V>(modes, line, around) => Fate::Stray,
         Fate::Stray => V::misplaced(modes, &command.unwrap_or_else(|| Command::new(line.text)), place),
         fate => fate,
+    }
+}
+
+/// What a line sets under an interface, if it is sure to do no more than that.
+pub fn port_setting<V: Cli>(text: &str) -> Option<Arc<Parsed<V>>> {
+    if let Some(text) = text.strip_prefix("description ") {
+        Some(description(text.trim_ascii_start(), Form::Plain))
+    } else if let Some(only) = text.strip_prefix("ip address ").and_then(Address::parse) {
+        Some(address(Some(only), IpFamily::V4, false, Form::Plain))
+    } else {
+        V::CACHE.with(|cache| cache.port_settings.borrow().peek(text))
     }
 }
 
@@ -191,15 +202,8 @@ fn without_grammar<V: Cli>(modes: &mut ModeStack, command: &Command<'_>) -> Opti
 
 /// Addresses and descriptions differ on every port, so they bypass the grammar and the cache.
 fn unique_setting<V: Cli>(command: &Command<'_>) -> Option<Arc<Parsed<V>>> {
-    static SHOWN: LazyLock<[Text; 3]> =
-        LazyLock::new(|| ["description …", "ip address …", "ipv6 address …"].map(Text::new));
-    let parsed = |statement, shown| Some(Parsed::new(statement, Subject::Plain, command.form, shown));
-    let [description, v4, v6] = *SHOWN;
     if command.is("description", 3) {
-        let text: Arc<str> = command.rest.into();
-        let set =
-            Statement::<V>::port(move |block, typed| block.description = typed.value(Some((text.clone(), typed.at))));
-        return parsed(set, description);
+        return Some(description(command.rest, command.form));
     }
     let is_v4 = command.is("ip", 2);
     if !is_v4 && !command.is("ipv6", 4) {
@@ -211,16 +215,28 @@ fn unique_setting<V: Cli>(command: &Command<'_>) -> Option<Arc<Parsed<V>>> {
     if !is_shared && !of_hsrp && !command.second_is(&["address"], 3) {
         return None;
     }
-    let (family, shown) = if is_v4 { (IpFamily::V4, v4) } else { (IpFamily::V6, v6) };
     let mut words = command
         .rest
         .split_ascii_whitespace()
         .skip(usize::from(!of_hsrp))
         .filter(|word| !matches!(*word, "virtual" | "address"));
     let first = words.next().unwrap_or_default();
-    let address = Address::parse(first).or_else(|| Address::with_mask(first, words.next()?));
+    let own = Address::parse(first).or_else(|| Address::with_mask(first, words.next()?));
     let is_secondary = is_shared || of_hsrp || words.next() == Some("secondary");
-    parsed(Statement::<V>::port(move |block, typed| block.set_address(address, family, is_secondary, typed)), shown)
+    Some(address(own, if is_v4 { IpFamily::V4 } else { IpFamily::V6 }, is_secondary, command.form))
+}
+
+fn description<V: Cli>(text: &str, form: Form) -> Arc<Parsed<V>> {
+    static SHOWN: LazyLock<Text> = LazyLock::new(|| "description …".into());
+    let text: Arc<str> = text.into();
+    let set = Statement::<V>::port(move |block, typed| block.description = typed.value(Some((text.clone(), typed.at))));
+    Parsed::new(set, Subject::Plain, form, *SHOWN)
+}
+
+fn address<V: Cli>(address: Option<Address>, family: IpFamily, is_secondary: bool, form: Form) -> Arc<Parsed<V>> {
+    static SHOWN: LazyLock<[Text; 2]> = LazyLock::new(|| ["ip address …", "ipv6 address …"].map(Text::new));
+    let set = Statement::<V>::port(move |block, typed| block.set_address(address, family, is_secondary, typed));
+    Parsed::new(set, Subject::Plain, form, SHOWN[usize::from(family == IpFamily::V6)])
 }
 
 fn by_keyword<V: Cli>(modes: &mut ModeStack, command: &Command<'_>, place: Place) -> Fate<V> {

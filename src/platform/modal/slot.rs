@@ -1,5 +1,7 @@
 //! A setting as typed, before defaults and inheritance.
 
+use std::mem::{Discriminant, discriminant};
+
 use crate::model::{Fact, LinkPause, Origin};
 
 /// One setting of a block.
@@ -39,12 +41,8 @@ impl<T: Clone> Slot<T> {
     }
 
     /// Equal for slots that say the same, wherever they are written.
-    pub fn bare(&self) -> Self {
-        match self {
-            Self::Set(value, _) => Self::Set(value.clone(), Origin::default()),
-            Self::Reset(_) => Self::Reset(Origin::default()),
-            other => other.clone(),
-        }
+    pub fn bare(&self) -> (Discriminant<Self>, Option<T>) {
+        (discriminant(self), self.value())
     }
 
     /// The line that sets it, if one does. `None` where that is not known.

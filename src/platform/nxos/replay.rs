@@ -83,6 +83,7 @@ impl Apply for Nxos {
         !matches!(opener, Opener::Own(_, OwnOpener::SystemQos))
     }
 
+    #[inline]
     fn follow(replay: &mut Replay<'_>, step: &Step<Self>) {
         let config = &mut *replay.config;
         match step {

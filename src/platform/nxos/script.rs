@@ -5,7 +5,7 @@ use super::show::{PfcStatus, ShowReader};
 use super::{Nxos, markers};
 use crate::model::{ChangedLine, Device, Text};
 use crate::platform::modal::{self, Extent, Fate, MapKind, Opener, Parsed, Statement, Step, Transcript};
-use crate::syntax::modal::{Command, Mode, abbreviates};
+use crate::syntax::modal::{Command, Mode, ModeStack, abbreviates};
 use crate::syntax::transcript::{Document, Line, Segment};
 use crate::syntax::words::is_elision;
 
@@ -163,9 +163,18 @@ impl Transcript for Nxos {
             // The switch echoes each command of a batch or of `show tech-support` in backquotes.
             begin(builder, segment, &format!("show {}", command.trim_end_matches('`')));
         } else {
-            return builder.modes.skips(line);
+            return Self::passes_over(&builder.modes, line);
         }
         true
+    }
+
+    #[inline]
+    fn passes_over(modes: &ModeStack, line: &Line<'_>) -> bool {
+        modes.skips(line)
+    }
+
+    fn is_in_status(output: &ShowReader) -> bool {
+        output.is_open()
     }
 
     #[inline]

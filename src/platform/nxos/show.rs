@@ -40,10 +40,14 @@ pub struct ShowReader {
 }
 
 impl ShowReader {
+    pub fn is_open(&self) -> bool {
+        self.in_neighbours || self.record.is_some()
+    }
+
     /// Outside a table or a record, output starts with a capital or a rule, and config does not.
     #[inline]
     pub fn may_read(&self, line: &Line<'_>) -> bool {
-        self.in_neighbours || self.record.is_some() || matches!(line.text.as_bytes(), [b'A'..=b'Z' | b'|', ..])
+        self.is_open() || matches!(line.text.as_bytes(), [b'A'..=b'Z' | b'|', ..])
     }
 
     /// Whether the line was `show` output.

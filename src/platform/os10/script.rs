@@ -64,6 +64,10 @@ impl Transcript for Os10 {
         line.text.starts_with('!') && !is_elision(line.text)
     }
 
+    fn is_in_status(columns: &Option<Columns>) -> bool {
+        columns.is_some()
+    }
+
     fn status(columns: &mut Option<Columns>, document: &Document<'_>, line: &Line<'_>, script: &mut Script) -> bool {
         if line.text.starts_with(HEADINGS[0]) {
             *columns = Columns::from_headings(line.text, &HEADINGS);

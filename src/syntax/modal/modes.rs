@@ -82,6 +82,11 @@ impl ModeStack {
         modes.iter().any(|mode| *mode == self.mode || *mode == Mode::Queue && self.queue.is_some())
     }
 
+    /// In an interface's own lines, where an indented line is sure to be one more.
+    pub fn is_in_port(&self) -> bool {
+        self.mode == Mode::Interface && self.queue.is_none() && self.indentation != Indentation::Doubtful
+    }
+
     pub fn enter(&mut self, mode: Mode, place: Place) {
         self.leave();
         (self.mode, self.header_indent, self.indentation) = (mode, place.indent, Indentation::Unseen);
@@ -114,6 +119,7 @@ impl ModeStack {
     }
 
     /// Learns what it can from a line's indentation.
+    #[inline]
     pub fn place(&mut self, line: &Line<'_>, next: Option<&Line<'_>>) -> Place {
         if self.indentation == Indentation::Doubtful && line.indent > self.header_indent {
             self.leave();

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::{Range, RangeInclusive};
 
 use super::banner::Banner;
+use super::line::{Cursor, Line};
 use super::prompt::{self, Prompt, Shell};
 use super::syslog;
 use crate::base::error::{Error, Result};
@@ -12,22 +13,6 @@ use crate::base::{Origin, Text};
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
 /// Bounds the memory that a file of very short lines takes.
 const MAX_LINES: usize = 3_000_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Line<'a> {
-    /// Counts from 1.
-    pub number: u32,
-    pub indent: u32,
-    /// Without white space at either end, and never empty except as a command.
-    pub text: &'a str,
-}
-
-impl<'a> Line<'a> {
-    pub fn first_word(&self) -> &'a str {
-        let end = self.text.bytes().position(|byte| byte == b' ' || byte == b'\t');
-        &self.text[..end.unwrap_or(self.text.len())]
-    }
-}
 
 /// A prompt, and what was typed at it.
 type Command<'a> = (Prompt, Line<'a>);
@@ -89,33 +74,19 @@ impl<'a> Document<'a> {
     }
 
     fn split(&mut self) {
-        let (text, mut marks) = (self.text, prompt::Marks::new(self.text));
-        // Whether the open section has a line already, and no banner is being passed over.
-        let (mut rest, mut number, mut is_in_body) = (Some(text), 0, false);
-        while let Some((raw, later)) = rest.map(|rest| rest.split_at(line_length(rest.as_bytes()))) {
-            (rest, number) = (later.strip_prefix('\n'), number + 1);
-            let may_be_prompt = marks.pass(text.len() - later.len());
-            let unindented = raw.trim_ascii_start();
-            let Some(first) = unindented.as_bytes().first() else { continue };
-            let line =
-                Line { number, indent: (raw.len() - unindented.len()) as u32, text: unindented.trim_ascii_end() };
-            // Nearly every line just goes on with its section, which its first letter shows: no banner, fence or marker.
-            let is_ordinary = !matches!(first, b'b' | b'`' | b'~' | b'<' | b'>');
-            if line.indent < 2 && syslog::is_message(raw) {
-                self.has_log_messages = true;
-            } else if is_ordinary && is_in_body && !may_be_prompt && raw.len() <= MAX_LINE_BYTES {
-                self.lines.push(line);
-            } else {
+        let (text, mut cursor) = (self.text, Cursor::default());
+        let mut marks = prompt::Marks::new(text);
+        while let Some(raw) = cursor.next_line(text) {
+            self.push(cursor.number, raw, marks.pass(cursor.start - 1));
+            if self.banner.is_none() && self.sections.last().is_some_and(|(_, body)| !body.is_empty()) {
+                cursor.take_plain_lines(text, marks.next().min(cursor.start + MAX_LINE_BYTES), &mut self.lines);
                 self.close_body();
-                self.push_special(line, raw, may_be_prompt);
-                is_in_body = self.banner.is_none() && self.sections.last().is_some_and(|(_, body)| !body.is_empty());
             }
-            if number as usize >= MAX_LINES && self.lines.len() + self.sections.len() > MAX_LINES {
-                self.excess.get_or_insert((number, "the file has more than the limit of 3 million lines"));
+            if self.lines.len() + self.sections.len() > MAX_LINES {
+                self.excess.get_or_insert((cursor.number, "the file has more than the limit of 3 million lines"));
                 break;
             }
         }
-        self.close_body();
     }
 
     fn close_body(&mut self) {
@@ -134,9 +105,15 @@ impl<'a> Document<'a> {
         }
     }
 
-    #[inline(never)]
-    fn push_special(&mut self, line: Line<'a>, raw: &str, may_be_prompt: bool) {
-        let Line { number, text, .. } = line;
+    fn push(&mut self, number: u32, raw: &'a str, may_be_prompt: bool) {
+        let line @ Line { text, .. } = Line::new(number, raw);
+        if text.is_empty() {
+            return;
+        }
+        if line.indent < 2 && syslog::is_message(raw) {
+            self.has_log_messages = true;
+            return;
+        }
         if raw.len() > MAX_LINE_BYTES {
             // Compact JSON is one line of any length, which its readers take from `text`.
             if !text.starts_with(['{', '[']) {
@@ -272,20 +249,6 @@ impl<'a> Document<'a> {
         }
         self.excess.map_or(Ok(()), |(line, limit)| Err(Error::on_line(self.path, line, limit)))
     }
-}
-
-/// Most lines are too short to repay a call to `memchr`. Comparing a whole chunk is one vector instruction.
-#[inline(always)]
-fn line_length(text: &[u8]) -> usize {
-    const CHUNK: usize = size_of::<u128>();
-    let (chunks, rest) = text.as_chunks::<CHUNK>();
-    for (position, chunk) in chunks.iter().enumerate() {
-        let found = u128::from_le_bytes(std::array::from_fn(|at| if chunk[at] == b'\n' { u8::MAX } else { 0 }));
-        if found != 0 {
-            return position * CHUNK + (found.trailing_zeros() / u8::BITS) as usize;
-        }
-    }
-    chunks.len() * CHUNK + rest.iter().take_while(|byte| **byte != b'\n').count()
 }
 
 /// A script's `>>>>>>> heading <<<<<<<` is none.

@@ -50,6 +50,10 @@ impl<'a> Marks<'a> {
         memchr::memchr2(b'%', b'+', &self.text[from..]).map_or(usize::MAX, |distance| from + distance)
     }
 
+    pub fn next(&self) -> usize {
+        self.next[0].min(self.next[1])
+    }
+
     /// Moves on to the end of a line, and tells whether it passed a mark.
     #[inline]
     pub fn pass(&mut self, end: usize) -> bool {

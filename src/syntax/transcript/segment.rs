@@ -45,7 +45,7 @@ impl<'a> Document<'a> {
     /// Splits the file at its prompts and code fences, and between configs that follow each other.
     pub fn segments(&'a self) -> Vec<Segment<'a>> {
         // Each segment, with the position of its first line.
-        let mut starts: Vec<(Segment<'a>, usize)> = Vec::new();
+        let mut starts: Vec<(Segment<'a>, usize)> = Vec::with_capacity(self.commands().count() + 1);
         let mut position = 0;
         // Where the next config would start.
         let mut seam = None;
@@ -55,7 +55,7 @@ impl<'a> Document<'a> {
                 seam = None;
             }
             for line in section.body {
-                if !matches!(line.text.as_bytes().first(), Some(b'h' | b'H' | b'e' | b'!')) {
+                if !matches!(line.text.as_bytes(), [b'h' | b'H' | b'!', ..] | b"end") {
                     // Most lines are neither a `hostname`, nor an `end`, nor a header.
                 } else if let Some(name) = hostname(line.text).map(Text::new)
                     && let Some((segment, _)) = starts.last_mut()

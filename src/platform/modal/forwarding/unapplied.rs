@@ -44,7 +44,7 @@ pub struct Unapplied {
 }
 
 impl Unapplied {
-    #[inline]
+    #[inline(always)]
     pub fn watch(&mut self, text: &str, line: u32) {
         // Nearly every port has these lines, and they start as none that matters does.
         match text.as_bytes().first_chunk::<4>() {
@@ -53,6 +53,7 @@ impl Unapplied {
         }
     }
 
+    #[inline(never)]
     fn look_at(&mut self, text: &str, line: u32) {
         let steering = match text.as_bytes() {
             [b'v', b'r', b'f', b' ', ..] => return self.vrf = text.rsplit(' ').next().map(Text::new),
