@@ -6,6 +6,7 @@ use crate::model::{ClassId, Diagnostic, Port};
 use crate::network::flow::{FlowControl, Packet, Reach};
 
 /// Runs `check` on each switch port that a hop shows RoCE to leave by, with the class that it leaves in.
+#[inline]
 pub fn check_egress(
     context: &Context<'_>,
     hop: &HopView<'_>,

@@ -188,7 +188,9 @@ impl Linker<'_> {
         let site = self.site;
         let mut addressed: Vec<Addressed<'_>> =
             site.par_device_ids().flat_map_iter(|id| Addressed::all_on(site, id)).collect();
-        addressed.par_sort_unstable_by_key(|end| (end.rank, end.port));
+        addressed
+            .par_sort_unstable_by(|left, right| left.rank.cmp(&right.rank).then_with(|| left.port.cmp(&right.port)));
+        self.links.reserve((addressed.len() / 2).saturating_sub(self.links.len()));
         for subnet in addressed.chunk_by(|left, right| left.subnet() == right.subnet()) {
             let mut sides =
                 subnet.chunk_by(|left, right| (left.held, left.port.device) == (right.held, right.port.device));

@@ -4,7 +4,9 @@ use super::prelude::*;
 
 impl Check for super::ClassMtuTooSmall {
     fn hop(context: &Context<'_>, hop: &HopView<'_>, found: &mut Violations) {
-        if let Some(port) = hop.receiving.filter(|_| hop.reach != Reach::Plain) {
+        let Some(port) = hop.receiving.filter(|_| hop.reach != Reach::Plain) else { return };
+        let is_small = |class| port.class(class).and_then(|own| own.mtu?.get()).is_some_and(|mtu| Some(mtu) < hop.size);
+        if hop.crossing.class.is_none_or(is_small) {
             found.against(port.id, hop.from, too_small(context, hop, port).or_else(|| none_fits(context, hop, port)));
         }
     }

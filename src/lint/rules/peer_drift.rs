@@ -7,7 +7,8 @@ impl Check for super::PeerDrift {
         for pair in context.network.pairs_from(device) {
             paired_switches(context, *pair, found);
         }
-        let (mut bundles, mut alike) = (BTreeMap::<Text, Vec<_>>::new(), [Vec::new(), Vec::new()]);
+        let room = || Vec::with_capacity(context.network.device(device).ports.len());
+        let (mut bundles, mut alike) = (BTreeMap::<Text, Vec<_>>::new(), [room(), room()]);
         for port in context.roce_ports(device) {
             if let Some(bundle) = port.bundle {
                 bundles.entry(bundle.name).or_default().push(port);
@@ -15,10 +16,10 @@ impl Check for super::PeerDrift {
             alike[usize::from(context.role(port.id).edge)].push(port);
         }
         for (name, members) in bundles {
-            bundle(name, &members, found);
+            bundle(context, name, &members, found);
         }
         for ports in alike.iter().filter(|ports| ports.len() >= MANY) {
-            odd_one_out(ports, found);
+            odd_one_out(context, ports, found);
         }
     }
 
@@ -35,7 +36,7 @@ impl Check for super::PeerDrift {
             }
         }
         for nics in fleets.values().filter(|nics| nics.len() >= MANY) {
-            odd_hosts(nics, found);
+            odd_hosts(context, nics, found);
         }
     }
 }
@@ -85,14 +86,14 @@ fn values<'a>(setting: &Setting, ports: impl Iterator<Item = PortView<'a>>) -> V
 }
 
 /// Equal for ports that are alike, and far cheaper than comparing their settings.
-fn signature(port: &Port) -> impl PartialEq + use<> {
+fn signature(context: &Context<'_>, port: &PortView<'_>) -> impl PartialEq + use<> {
     let marking = port
         .nic
         .as_ref()
         .map(|nic| (nic.trusts_dscp.get(), nic.cnp_dscp.get(), nic.markings.first().map(|marking| marking.tos.dscp())));
     let policies =
         (port.classifier().map(|classifier| classifier.name), port.queues.first().map(|queue| queue.handle.policy));
-    let pauses = (port.pfc.get(), port.link_pause.get(), port.watchdog.get(), port.paused());
+    let pauses = (port.pfc.get(), port.link_pause.get(), port.watchdog.get(), context.role(port.id).paused);
     (port.interface.mtu.get(), pauses, marking, policies)
 }
 
@@ -117,8 +118,8 @@ fn paired_switches(context: &Context<'_>, pair: [DeviceId; 2], found: &mut Viola
     }
 }
 
-fn bundle(name: Text, members: &[PortView<'_>], found: &mut Violations) {
-    for pair in members.windows(2).filter(|pair| signature(&pair[0]) != signature(&pair[1])) {
+fn bundle(context: &Context<'_>, name: Text, members: &[PortView<'_>], found: &mut Violations) {
+    for pair in members.windows(2).filter(|pair| signature(context, &pair[0]) != signature(context, &pair[1])) {
         if let Some(difference) = Difference::between(pair[1], pair[0]) {
             let culprit = difference.culprit(&values(difference.setting, members.iter().copied()));
             difference.report(culprit, name, &format!("The members of {name}"), found);
@@ -126,8 +127,8 @@ fn bundle(name: Text, members: &[PortView<'_>], found: &mut Violations) {
     }
 }
 
-fn odd_one_out(ports: &[PortView<'_>], found: &mut Violations) {
-    let signatures: Vec<_> = ports.iter().map(|port| signature(port)).collect();
+fn odd_one_out(context: &Context<'_>, ports: &[PortView<'_>], found: &mut Violations) {
+    let signatures: Vec<_> = ports.iter().map(|port| signature(context, port)).collect();
     let usual = if signatures[0] == signatures[1] { 0 } else { 2 };
     let mut odd = ports.iter().zip(&signatures).filter(|(_, signature)| **signature != signatures[usual]);
     if let (Some((port, _)), None) = (odd.next(), odd.next())
@@ -139,8 +140,8 @@ fn odd_one_out(ports: &[PortView<'_>], found: &mut Violations) {
 }
 
 /// The few NICs that differ from at least four in five of their fleet.
-fn odd_hosts(nics: &[PortView<'_>], found: &mut Violations) {
-    let signatures: Vec<_> = nics.iter().map(|nic| signature(nic)).collect();
+fn odd_hosts(context: &Context<'_>, nics: &[PortView<'_>], found: &mut Violations) {
+    let signatures: Vec<_> = nics.iter().map(|nic| signature(context, nic)).collect();
     // Only a strict majority can be left with the lead.
     let (usual, _) = signatures.iter().enumerate().fold((0, 0), |(leader, lead), (position, own)| match lead {
         0 => (position, 1),

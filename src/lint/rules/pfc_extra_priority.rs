@@ -3,11 +3,11 @@
 use super::prelude::*;
 
 impl Check for super::PfcExtraPriority {
-    fn hop(_: &Context<'_>, hop: &HopView<'_>, found: &mut Violations) {
+    fn hop(context: &Context<'_>, hop: &HopView<'_>, found: &mut Violations) {
         if hop.reach == Reach::Certain
             && hop.crossing.outcome == Outcome::Lossless
             && let (Some(from), Some(to)) = (&hop.sending, &hop.receiving)
-            && from.paused() != to.paused()
+            && context.role(from.id).paused != context.role(to.id).paused
         {
             found.against(from.id, Some(to.id), extra_priority(from, to));
         }

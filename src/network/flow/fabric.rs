@@ -96,8 +96,8 @@ impl Fabric {
         self.subnets.iter().any(|(subnet, device)| *device != nic.device && has_family(subnet) && !is_mine(subnet))
     }
 
-    fn add(&mut self, network: &Network, id: PortId) {
-        let (device, port) = (network.device(id.device), network.port(id));
+    fn add(&mut self, network: &Network, id: PortId, port: &Port) {
+        let device = network.device(id.device);
         // Nothing shows that any host runs an unbound profile, so it has no say in what the fabric does.
         if device.stands_in {
             return self.nics.push(id);
@@ -238,8 +238,8 @@ pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<
     let component = graph.fabric_numbers();
     let mut is_loose = vec![false; site.devices.len()];
     let stands_in = |id: PortId| site.device(id.device).stands_in;
-    if site.ports().any(|(id, port)| has_no_link(network, id) && roles[id].roce && port.nic.is_some() && !stands_in(id))
-    {
+    let mut of_hosts = site.device_ids().filter(|id| !site.device(*id).is_switch()).flat_map(|id| site.ports_of(id));
+    if of_hosts.any(|(id, port)| has_no_link(network, id) && roles[id].roce && port.nic.is_some() && !stands_in(id)) {
         for (id, _) in site.ports().filter(|(id, _)| is_vacant(network, roles, *id)) {
             is_loose[component[id.device.index()]] = true;
         }
@@ -284,7 +284,7 @@ pub fn find(network: &Network, graph: &Graph, roles: &mut PortMap<Role>) -> Vec<
             fabric.unlinked_peers.extend(unlinked_peers.contains(&id.device).then_some(id.device));
         }
         if roles[id].roce && roles[id].is_data {
-            fabric.add(network, id);
+            fabric.add(network, id, port);
         }
     }
     for fabric in &mut fabrics {

@@ -150,6 +150,7 @@ impl Flow {
             let mut walker = Walker::new(network, layout, Streams::default());
             // One stream, both ways over each link, is the usual case.
             walker.found.list.reserve(2 * network.links.len());
+            walker.found.streams.senders.reserve(fabrics.iter().map(|fabric| fabric.nics.len()).sum());
             walker.enter_all();
             walker.found
         };

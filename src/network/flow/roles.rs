@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::FabricId;
 use crate::config::{Config, RoceMode};
-use crate::model::{Device, Fact, Origin, Port, PortRole};
+use crate::model::{Device, Fact, Origin, Port, PortRole, PrioritySet};
 use crate::network::{DeviceId, Network, PortId, PortMap};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,10 +19,11 @@ pub struct Role {
     pub edge: bool,
     /// RoCE is meant to be disabled here.
     pub declared_off: bool,
-    /// Neither down nor declared off. This and the next two repeat the port, which is far slower to fetch.
+    /// Neither down nor declared off. This and the next three repeat the port, which is far slower to fetch.
     pub is_usable: bool,
     pub is_data: bool,
     pub is_routed: bool,
+    pub paused: Option<PrioritySet>,
     pub fabric: Option<FabricId>,
 }
 
@@ -35,9 +36,6 @@ pub struct Carried {
 
 /// The mode that `[[device]]` gives a port, and whether the entry names ports.
 fn declared_mode(config: &Config, device: &Device, port: &Port) -> Option<(Fact<RoceMode>, bool)> {
-    if config.devices.is_empty() {
-        return None;
-    }
     let entry = config.entries_for(&device.name).find(|entry| !entry.mode.is_unknown() && entry.covers(port))?;
     Some((entry.mode, !entry.ports.is_empty()))
 }
@@ -50,12 +48,15 @@ pub fn declared_off(config: &Config, device: &Device, port: &Port) -> Option<Ori
 pub fn assign(network: &Network, carried: &[Carried]) -> PortMap<Role> {
     let site = &network.site;
     let config = &site.config;
+    let has_modes = config.devices.iter().any(|entry| !entry.mode.is_unknown());
+    let may_be_off = has_modes || config.intent.mode.is(RoceMode::Off);
     let declares_lossless = |device: &Device, port: &Port| {
-        declared_mode(config, device, port)
-            .is_some_and(|(mode, names_ports)| names_ports && mode.is(RoceMode::Lossless))
+        has_modes
+            && declared_mode(config, device, port)
+                .is_some_and(|(mode, names_ports)| names_ports && mode.is(RoceMode::Lossless))
     };
     let mut roles = PortMap::from_ports(network, |device, port| {
-        let declared_off = declared_off(config, device, port).is_some();
+        let declared_off = may_be_off && declared_off(config, device, port).is_some();
         let is_usable = !port.down && !declared_off;
         Role {
             roce: device.is_switch() && is_usable && (declares_lossless(device, port) || port.is_set_up_for_roce()),
@@ -63,6 +64,7 @@ pub fn assign(network: &Network, carried: &[Carried]) -> PortMap<Role> {
             is_usable,
             is_data: port.role == PortRole::Data,
             is_routed: port.is_routed(),
+            paused: port.paused(),
             ..Role::default()
         }
     });
@@ -105,10 +107,12 @@ pub fn assign(network: &Network, carried: &[Carried]) -> PortMap<Role> {
             (roles[id].roce, roles[id].carries) = (true, true);
         }
     }
-    for (id, _) in site.ports().filter(|(id, _)| network.is_switch(*id)) {
-        let role = &mut roles[id];
-        role.edge = role.roce && role.is_data && !network.peer(id).is_some_and(|peer| network.is_switch(peer));
-        role.carries |= role.edge && config.intent.is_lossless();
+    for switch in site.device_ids().filter(|id| site.device(*id).is_switch()) {
+        for (id, _) in site.ports_of(switch) {
+            let role = &mut roles[id];
+            role.edge = role.roce && role.is_data && !network.peer(id).is_some_and(|peer| network.is_switch(peer));
+            role.carries |= role.edge && config.intent.is_lossless();
+        }
     }
     roles
 }

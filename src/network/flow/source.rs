@@ -102,7 +102,7 @@ impl Source<'_> {
                 .extend(self.accepted_jobs().map(|(packet, job)| build(vec![packet], MarkingStep::Known, Some(job))));
             return emissions;
         }
-        let mut emissions: Vec<Sent> = Vec::new();
+        let mut emissions: Vec<Sent> = Vec::with_capacity(1);
         for marking in markings.iter().chain(unmatched) {
             let (packets, step) = self.shown(marking, pauses, is_unset);
             let emission = build(packets, step, Some(*marking));
