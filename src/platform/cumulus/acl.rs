@@ -91,7 +91,9 @@ fn entries(acl: Place<'_>, family: IpFamily) -> Arc<[FilterEntry]> {
         tests.extend(rule.is_invalidated().then_some(Test::Unknown));
         packet_test::entry(action, at, family, &tests)
     };
-    rules.into_iter().filter_map(entry).collect()
+    let mut entries = Vec::with_capacity(rules.len());
+    entries.extend(rules.into_iter().filter_map(entry));
+    entries.into()
 }
 
 fn add_tests(fields: Place<'_>, tests: &mut Vec<Test<'static>>) {

@@ -259,11 +259,11 @@ impl<'d> Reader<'d> {
                 call.add_statements(self.document.path, line.number, &mut self.recall, &mut statements);
             }
         } else if self.starts_document(line, is_first) {
-            let lines = self.raw_from(line.number);
-            let lines = lines[..document_length(lines, line.indent as usize)].to_vec();
-            self.take(line.number, lines.len().saturating_sub(1));
+            let length = document_length(self.raw_from(line.number), line.indent as usize);
+            self.take(line.number, length.saturating_sub(1));
+            let lines = &self.raw[(line.number as usize).saturating_sub(1)..][..length];
             if !matches!(self.output, Output::NotInForce | Output::Status)
-                && let Some(found) = startup::read(&lines, self.document.path, line.number, &mut self.recall, None)?
+                && let Some(found) = startup::read(lines, self.document.path, line.number, &mut self.recall, None)?
             {
                 // A stray line that looks like a command cuts off the rest of the YAML.
                 let mut after = self.raw_from(self.taken).iter().skip(2).filter(|raw| !raw.trim().is_empty());

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashSet;
 
 use super::script::{Action, Change, Script};
-use super::statement::{Spelling, Walk, intern};
+use super::statement::{Spelling, Walk};
 use crate::base::error::Result;
 use crate::model::{ChangedLine, Handling, Origin, Text};
 use crate::platform::commands::CommandTable;
 use crate::syntax::transcript::Line;
 use crate::syntax::tree::braces::{self, Ending, TAGS};
-use crate::syntax::tree::{End, Statement, Verb, Word};
+use crate::syntax::tree::{End, Statement, Step, Verb, Word};
 use crate::syntax::words::is_elision;
 
 static COMMANDS: LazyLock<CommandTable> =
@@ -201,6 +201,14 @@ impl<'a> Editor<'a> {
     }
 
     fn change(&mut self, action: Action, statement: Statement, words: &[Word<'_>]) {
+        // A ticket's changes are compared path by path.
+        if let (Some(_), [parents @ .., Step::Many(keys)]) = (&self.lines, &statement.path[..]) {
+            for key in keys.iter() {
+                let path = [parents, &[Step::One(key)]].concat();
+                self.change(action, Statement { path, ..statement.clone() }, words);
+            }
+            return;
+        }
         if let Some(lines) = &mut self.lines {
             let (at, words) = (statement.at, texts(words));
             let words = if let ["groups", _, inner @ ..] = &words[..] { inner } else { &words };
@@ -252,7 +260,7 @@ impl<'a> Editor<'a> {
                     ("insert", "after") => Action::After,
                     _ => return self.account(words),
                 };
-                return self.write(verb, Verb::Unset, action(intern(name)), &rest[..link], *line);
+                return self.write(verb, Verb::Unset, action(Text::new(name)), &rest[..link], *line);
             }
             ("configure", _) | ("edit", [] | ["private" | "exclusive"]) => self.is_configuring = true,
             ("edit", _) if self.level.len() + rest.len() <= MOST_LEVEL_WORDS => {

@@ -133,8 +133,9 @@ impl<'c> Firewall<'c> {
 }
 
 fn terms(root: Place<'_>, name: &'static str, filter: Place<'_>, family: IpFamily) -> Terms {
-    let (mut entries, mut effects) = (Vec::new(), Effects::default());
-    for (_, term) in filter.child("term").in_order() {
+    let terms = filter.child("term").in_order();
+    let (mut entries, mut effects) = (Vec::with_capacity(terms.len()), Effects::default());
+    for (_, term) in terms {
         let (then, is_nested) = (term.child("then"), term.child("filter").exists());
         let line = |keys: &[&str]| keys.iter().find_map(|key| then.child(key).line());
         let drops = line(&["discard", "reject"]);

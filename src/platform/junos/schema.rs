@@ -5,7 +5,9 @@
 //! over. `@name { }` at the top defines a part, which `@name` includes.
 
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
+
+use crate::syntax::tree::Step;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
@@ -21,8 +23,8 @@ pub struct Node {
     pub keyword: &'static str,
     pub value: Option<Value>,
     pub children: Vec<Node>,
-    /// The flags that setting this one clears, and itself.
-    pub rivals: &'static str,
+    /// The flags that setting this one clears.
+    pub rivals: Option<Step>,
     pub is_open: bool,
 }
 
@@ -50,7 +52,6 @@ fn block(tokens: &mut std::iter::Peekable<impl Iterator<Item = &'static str>>) -
         let mut node = tokens.next_if_eq(&"{").map(|_| block(tokens)).unwrap_or_default();
         let (keywords, kind) = token.split_once('=').unwrap_or((token, ""));
         node.is_open |= keywords.ends_with('~');
-        node.rivals = if keywords.contains('/') { keywords } else { "" };
         node.value = match kind {
             "word" => Some(Value::Word),
             "text" => Some(Value::Text),
@@ -59,8 +60,10 @@ fn block(tokens: &mut std::iter::Peekable<impl Iterator<Item = &'static str>>) -
                 .split_once("..")
                 .and_then(|(low, high)| Some(Value::Number(low.parse().ok()?..=high.parse().ok()?))),
         };
-        let keywords = keywords.trim_end_matches('~').split(['|', '/']);
-        parent.children.extend(keywords.map(|keyword| Node { keyword, ..node.clone() }));
+        for keyword in keywords.trim_end_matches('~').split(['|', '/']) {
+            let rivals = || Step::Many(Arc::new(keywords.split('/').filter(|rival| *rival != keyword).collect()));
+            parent.children.push(Node { keyword, rivals: keywords.contains('/').then(rivals), ..node.clone() });
+        }
     }
     parent
 }

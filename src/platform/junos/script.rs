@@ -14,10 +14,10 @@ pub enum Action {
     Write,
     Deactivate,
     Activate,
-    Copy(&'static str),
-    Rename(&'static str),
-    Before(&'static str),
-    After(&'static str),
+    Copy(Text),
+    Rename(Text),
+    Before(Text),
+    After(Text),
 }
 
 #[derive(Clone, Debug)]
@@ -52,10 +52,10 @@ impl Change {
             Action::Write => settings.apply(&self.statement).map(|()| true),
             Action::Deactivate => Ok(settings.deactivate(&self.keys(), Some(*at))),
             Action::Activate => Ok(settings.deactivate(&self.keys(), None)),
-            Action::Copy(name) => settings.copy(&self.keys(), name, false, *at),
-            Action::Rename(name) => settings.copy(&self.keys(), name, true, *at),
-            Action::Before(name) => settings.reorder(&self.keys(), name, false, *at),
-            Action::After(name) => settings.reorder(&self.keys(), name, true, *at),
+            Action::Copy(name) => settings.copy(&self.keys(), name.as_str(), false, *at),
+            Action::Rename(name) => settings.copy(&self.keys(), name.as_str(), true, *at),
+            Action::Before(name) => settings.reorder(&self.keys(), name.as_str(), false, *at),
+            Action::After(name) => settings.reorder(&self.keys(), name.as_str(), true, *at),
         }
     }
 

@@ -172,15 +172,15 @@ impl<'w> Walk<'w> {
         self.emit_below(None, self.verb, end);
     }
 
-    fn emit_below(&mut self, key: Option<Key>, verb: Verb, end: End) {
-        let mut path = Vec::with_capacity(self.path.len() + usize::from(key.is_some()));
+    fn emit_below(&mut self, step: Option<Step>, verb: Verb, end: End) {
+        let mut path = Vec::with_capacity(self.path.len() + usize::from(step.is_some()));
         path.extend(self.path.iter().map(|key| Step::One(key)));
-        path.extend(key.map(Step::One));
+        path.extend(step);
         self.found.push(Statement::new(verb, path, end, Origin::default()));
     }
 
     fn skip(&mut self) {
-        self.emit_below(Some(UNREAD), self.verb, End::Skipped);
+        self.emit_below(Some(Step::One(UNREAD)), self.verb, End::Skipped);
     }
 
     fn stop(&mut self, node: &Node, (word, line): Word<'w>, hides_more: bool) {
@@ -196,12 +196,10 @@ impl<'w> Walk<'w> {
 
     fn flag(&mut self, flag: &Node) {
         let own = self.path.pop();
-        let rivals = flag.rivals.split_terminator('/').filter(|rival| *rival != flag.keyword);
-        let clears = self.verb == Verb::Set;
-        for rival in rivals.filter(|_| clears) {
-            self.emit_below(Some(rival), Verb::Unset, End::Nothing);
+        if self.verb == Verb::Set && flag.rivals.is_some() {
+            self.emit_below(flag.rivals.clone(), Verb::Unset, End::Nothing);
         }
-        self.emit_below(own, self.verb, End::Nothing);
+        self.emit_below(own.map(Step::One), self.verb, End::Nothing);
     }
 
     /// Whether it was understood.
@@ -233,7 +231,7 @@ impl<'w> Walk<'w> {
         let names_groups = self.verb == Verb::Set && self.path.last() == Some(&"apply-groups");
         let is_known = |(word, _): &&Word<'_>| is_closed && (names_groups || !is_placeholder(word));
         for (word, _) in values.clone().filter(is_known) {
-            self.emit_below(Some(intern(word)), self.verb, End::Nothing);
+            self.emit_below(Some(Step::One(intern(word))), self.verb, End::Nothing);
         }
         if !is_closed || !values.clone().all(|word| is_known(&word)) {
             self.shown.push((UNREAD, first.1));

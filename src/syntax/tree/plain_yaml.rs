@@ -10,11 +10,13 @@ struct Reader<'a> {
     rest: &'a str,
     indent: usize,
     line: u32,
+    /// The children of the collections that are open. Each then takes no more room than it needs.
+    open: Vec<Node<'a>>,
 }
 
 /// `None` for any other text, valid or not.
 pub fn parse(text: &str, first_line: u32) -> Option<Node<'_>> {
-    let mut reader = Reader { rest: text, indent: 0, line: first_line };
+    let mut reader = Reader { rest: text, indent: 0, line: first_line, open: Vec::new() };
     reader.skip_blank_lines()?;
     reader.collection(0).filter(|_| reader.rest.is_empty())
 }
@@ -51,15 +53,17 @@ impl<'a> Reader<'a> {
         }
         let (indent, line) = (self.indent, self.line);
         let form = if self.rest.starts_with("- ") { Form::List } else { Form::Map };
-        let mut children = Vec::with_capacity(1);
+        let start = self.open.len();
         while self.indent == indent && !self.rest.is_empty() {
-            children.push(if form == Form::List {
+            let child = if form == Form::List {
                 (self.rest, self.indent) = (self.rest.strip_prefix("- ")?, indent + 2);
                 self.collection(depth + 1)?
             } else {
                 self.member(depth)?
-            });
+            };
+            self.open.push(child);
         }
+        let children = self.open.split_off(start);
         Some(Node { line, value_line: line, form, children, ..Node::default() })
     }
 

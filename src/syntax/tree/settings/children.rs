@@ -13,10 +13,18 @@ const FEW: usize = 12;
 #[derive(Clone, Debug, Default)]
 pub struct Children(Option<Arc<List>>);
 
+type Child = (&'static str, Setting);
+
 #[derive(Clone, Debug)]
-struct List {
+enum List {
+    One([Child; 1]),
+    Several(Several),
+}
+
+#[derive(Clone, Debug)]
+struct Several {
     /// In the order of their keys, unless there is an index.
-    all: Vec<(&'static str, Setting)>,
+    all: Vec<Child>,
     index: Option<Box<Index>>,
     /// The one that was last written to. The next statement mostly leads there too.
     latest: usize,
@@ -34,7 +42,11 @@ fn is_same(key: &str, other: &str) -> bool {
         && (key.as_ptr() == other.as_ptr() || key.as_bytes().last() == other.as_bytes().last() && key == other)
 }
 
-impl List {
+fn vacant(key: &'static str) -> Child {
+    (key, Setting::removed(Default::default()))
+}
+
+impl Several {
     #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
@@ -58,7 +70,7 @@ impl List {
             }
             None => self.all.iter().rposition(|(own, _)| *own < key).map_or(0, |before| before + 1),
         };
-        self.all.insert(position, (key, Setting::removed(Default::default())));
+        self.all.insert(position, vacant(key));
         position
     }
 }
@@ -82,38 +94,64 @@ impl Children {
     pub const NONE: &Self = &Self(None);
 
     /// In no fixed order.
-    pub fn all(&self) -> &[(&'static str, Setting)] {
-        self.0.as_ref().map_or(&[], |list| &list.all)
+    pub fn all(&self) -> &[Child] {
+        match self.0.as_deref() {
+            None => &[],
+            Some(List::One(only)) => only,
+            Some(List::Several(several)) => &several.all,
+        }
     }
 
-    pub fn all_mut(&mut self) -> &mut [(&'static str, Setting)] {
-        self.0.as_mut().map_or(&mut [], |list| &mut Arc::make_mut(list).all)
+    pub fn all_mut(&mut self) -> &mut [Child] {
+        match self.0.as_mut().map(Arc::make_mut) {
+            None => &mut [],
+            Some(List::One(only)) => only,
+            Some(List::Several(several)) => &mut several.all,
+        }
     }
 
-    pub fn in_key_order(&self) -> impl Iterator<Item = &(&'static str, Setting)> {
-        let (all, index) = (self.all(), self.0.as_ref().and_then(|list| list.index.as_deref()));
-        let order = index.map_or(&[][..], Index::in_key_order);
+    pub fn in_key_order(&self) -> impl Iterator<Item = &Child> {
+        let (all, order) = match self.0.as_deref() {
+            Some(List::Several(Several { all, index: Some(index), .. })) => (&all[..], index.in_key_order()),
+            _ => (self.all(), &[][..]),
+        };
         (0..all.len()).map(move |place| &all[order.get(place).copied().unwrap_or(place)])
     }
 
+    fn position(&self, key: &str) -> Option<usize> {
+        match self.0.as_deref()? {
+            List::One([(own, _)]) => is_same(own, key).then_some(0),
+            List::Several(several) => several.position(key),
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Setting> {
-        let list = self.0.as_deref()?;
-        Some(&list.all[list.position(key)?].1)
+        self.position(key).map(|position| &self.all()[position].1)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Setting> {
-        let list = Arc::make_mut(self.0.as_mut()?);
-        list.position(key).map(|position| &mut list.all[position].1)
+        self.position(key).map(|position| &mut self.all_mut()[position].1)
     }
 
     /// A child that was not there is as one that was removed.
     pub fn slot(&mut self, key: &'static str) -> &mut Setting {
-        let list = self.0.get_or_insert_with(|| Arc::new(List { all: Vec::with_capacity(1), index: None, latest: 0 }));
-        let list = Arc::make_mut(list);
-        if !list.all.get(list.latest).is_some_and(|(own, _)| std::ptr::eq(*own, key)) {
-            list.latest = list.position(key).unwrap_or_else(|| list.add(key));
+        let list = Arc::make_mut(self.0.get_or_insert_with(|| Arc::new(List::One([vacant(key)]))));
+        if let List::One([only]) = list
+            && !is_same(only.0, key)
+        {
+            let mut all = Vec::with_capacity(2);
+            all.push(std::mem::take(only));
+            *list = List::Several(Several { all, index: None, latest: 0 });
         }
-        &mut list.all[list.latest].1
+        match list {
+            List::One([(_, only)]) => only,
+            List::Several(several) => {
+                if !std::ptr::eq(several.all[several.latest].0, key) {
+                    several.latest = several.position(key).unwrap_or_else(|| several.add(key));
+                }
+                &mut several.all[several.latest].1
+            }
+        }
     }
 }
 
