@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Address, Certainty, DscpSet, IpFamily, Origin, Sparse, Text};
 
 pub const VXLAN_PORT: u16 = 4789;
+pub const ROCE_PORT: u16 = 4791;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {

@@ -8,6 +8,12 @@ use super::{Address, Fact, Filter, Filters, Mtu, Origin, Text, VlanId, VlanSet, 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Vrf(pub Text);
 
+impl Vrf {
+    pub fn named(name: &str) -> Self {
+        if name == "default" { Self::default() } else { Self(name.into()) }
+    }
+}
+
 /// A VLAN's routed interface.
 #[derive(Clone, Debug)]
 pub struct Gateway {

@@ -6,7 +6,6 @@ use std::ops::RangeInclusive;
 use crate::model::*;
 
 const UDP: u32 = 17;
-const ROCE_PORT: u32 = 4791;
 /// No NIC sends RoCE from a well-known port.
 const FIRST_SOURCE_PORT: u32 = 1024;
 
@@ -62,8 +61,8 @@ impl Test<'_> {
             Self::DestinationPorts(words) => {
                 let ranges = ports(words)?;
                 let has = |port: u32| ranges.iter().any(|range| range.contains(&port));
-                entry.is_for_vxlan = entry.action == Action::Deny && !has(ROCE_PORT) && has(VXLAN_PORT.into());
-                Some(has(ROCE_PORT) || entry.is_for_vxlan)
+                entry.is_for_vxlan = entry.action == Action::Deny && !has(ROCE_PORT.into()) && has(VXLAN_PORT.into());
+                Some(has(ROCE_PORT.into()) || entry.is_for_vxlan)
             }
             Self::SourcePorts(words) => {
                 let ranges = ports(words)?;

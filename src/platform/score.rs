@@ -143,14 +143,16 @@ struct Index {
     prompts: Vec<(Shell, Entry)>,
 }
 
-const SLOT_BITS: u32 = 14;
+const SLOT_BITS: u32 = 16;
 const HEAD_BYTES: usize = size_of::<u128>();
 /// The bit that tells lower case from upper.
 const CASE: u8 = 0x20;
+/// The bits that tell one letter from another.
+const LETTER: u8 = CASE - 1;
 
 fn slot(letters: [u8; 4]) -> usize {
     const SPREAD: u32 = 0x9e37_79b1;
-    let folded = u32::from_le_bytes(letters) | u32::from_le_bytes([CASE; 4]);
+    let folded = u32::from_le_bytes(letters) & u32::from_le_bytes([LETTER; 4]);
     (folded.wrapping_mul(SPREAD) >> (u32::BITS - SLOT_BITS)) as usize
 }
 
@@ -196,8 +198,7 @@ impl Index {
                 let bits = u128::from_le_bytes([if is_any_case { !CASE } else { u8::MAX }; HEAD_BYTES]);
                 let mask = bits >> (8 * HEAD_BYTES.saturating_sub(start.len()));
                 let [first, second, third, fourth] = (head(start) as u32).to_le_bytes();
-                let fourths = if start.len() > 3 { fourth..=fourth } else { 0..=u8::MAX };
-                for fourth in fourths.filter(|own| start.len() > 3 || own & CASE == 0) {
+                for fourth in if start.len() > 3 { fourth..=fourth } else { 0..=LETTER } {
                     let bucket = &mut self.slots[slot([first, second, third, fourth])];
                     if *bucket == 0 {
                         *bucket = self.buckets.len() as u16;

@@ -37,7 +37,7 @@ pub fn resolve(root: Place<'_>, device: &mut Device) {
         let evpn = Some(vrf.child("evpn")).filter(|evpn| is_enabled(*evpn).is(true))?;
         evpn.child("vni").entries().find_map(|(key, _)| Vni::new(key.parse().ok()?))
     };
-    let routed = root.child("vrf").entries().filter_map(|(name, vrf)| Some((interfaces::named_vrf(name), vni(vrf)?)));
+    let routed = root.child("vrf").entries().filter_map(|(name, vrf)| Some((Vrf::named(name), vni(vrf)?)));
     let (vnis, l3_vnis) = (interfaces::vnis(root), routed.collect::<Vec<_>>());
     let has_vnis = !vnis.is_empty() || !l3_vnis.is_empty();
     let forwarding = &mut device.forwarding;

@@ -26,14 +26,10 @@ pub fn virtual_addresses(interface: Place<'_>) -> impl Iterator<Item = Address> 
     listed.filter_map(|(key, _)| Address::parse(key))
 }
 
-pub fn named_vrf(name: &str) -> Vrf {
-    if name == "default" { Vrf::default() } else { Vrf(name.into()) }
-}
-
 pub fn vrf(interface: Place<'_>) -> Fact<Vrf> {
-    let older = interface.get("ip vrf").or_default(|name| Some(named_vrf(name)), Vrf::default());
+    let older = interface.get("ip vrf").or_default(|name| Some(Vrf::named(name)), Vrf::default());
     match interface.child("vrf") {
-        newer if newer.exists() => newer.word().map(|(name, at)| (named_vrf(name), at)).into(),
+        newer if newer.exists() => newer.word().map(|(name, at)| (Vrf::named(name), at)).into(),
         _ => older,
     }
 }

@@ -37,10 +37,6 @@ const SWITCHPORT_SETTINGS: &[(&str, Subject)] =
     &[("allowed", AllowedVlans), ("access", AccessVlan), ("mode", PortMode), ("vlan", Plain)];
 const QOS: Keyword = keyword("qos", 2, QOS_WORDS);
 
-fn opens_access_list(command: &Command<'_>) -> bool {
-    command.second_is(&["access-list"], 8)
-}
-
 const KEYWORDS: &[Keyword] = &[
     other_block("control-plane"),
     other_block("cvx"),
@@ -78,12 +74,12 @@ const KEYWORDS: &[Keyword] = &[
     LINK_PAUSE.shortest(4).when(|command| command.second_is(&["receive", "send"], 2)),
     keyword("hostname", 5, ""),
     keyword("interface", 3, "range defaults profile").affects(Interface, &[]),
-    keyword("ip", 2, "access-list standard").when(opens_access_list),
-    keyword("ipv6", 4, "access-list standard").when(opens_access_list),
+    keyword("ip", 2, "access-list standard").when(|command| command.opens_access_list()),
+    keyword("ipv6", 4, "access-list standard").when(|command| command.opens_access_list()),
     keyword("l2", 2, "mtu mru").affects(FrameLimit, PORT).when(|command| command.second_is(&["mtu", "mru"], 1)),
     keyword("latency", 3, "").affects(Tuning, &[]),
     keyword("lldp", 4, "transmit receive run"),
-    keyword("mac", 3, "access-list").when(opens_access_list),
+    keyword("mac", 3, "access-list").when(|command| command.opens_access_list()),
     keyword("match", 3, "dscp cos ip ipv6 mac access-group vlan ecn mpls").affects(Match, &[Mode::ClassMap]),
     keyword("mc-tx-queue", 2, "").affects(Queue, PORT_OR_PROFILE),
     keyword("mlag", 4, "configuration"),

@@ -7,7 +7,6 @@ use super::script::Script;
 use super::vendor::{QosTool, Vendor};
 use crate::model::*;
 
-pub const ROCE_UDP_PORT: u64 = 4791;
 /// How far back a script's other branch is looked for, in settings.
 const MOST_ALTERNATIVES: usize = 2000;
 

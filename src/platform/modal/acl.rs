@@ -15,7 +15,6 @@ use crate::syntax::words::PairExt;
 #[grammar = "../grammars/acl.pest"]
 struct Grammar;
 
-const ROCE_PORT: u64 = 4791;
 /// RoCE's source port is a hash, from here up.
 const FIRST_SOURCE_PORT: u64 = 49152;
 
@@ -138,8 +137,9 @@ fn filter_entry(line: &Line) -> Option<FilterEntry> {
                 hosts[usize::from(field.as_rule() == Rule::acl_target)] = found;
                 let ports = field.child(Rule::acl_ports).filter(|_| field.as_rule() == Rule::acl_target);
                 let has = |port: u64| ports.as_ref().and_then(|ports| covers(ports, [port; 2]));
-                is_for_vxlan =
-                    action == Action::Deny && has(ROCE_PORT) == Some(false) && has(VXLAN_PORT.into()) == Some(true);
+                is_for_vxlan = action == Action::Deny
+                    && has(ROCE_PORT.into()) == Some(false)
+                    && has(VXLAN_PORT.into()) == Some(true);
                 if !is_for_vxlan {
                     takes = narrow_by_ports(takes, &field)?;
                 }
@@ -205,7 +205,7 @@ fn narrow(takes: Match, field: &Pair<'_, Rule>) -> Option<Match> {
 
 fn narrow_by_ports(takes: Match, side: &Pair<'_, Rule>) -> Option<Match> {
     let Some(ports) = side.child(Rule::acl_ports) else { return Some(takes) };
-    let sent = if side.as_rule() == Rule::acl_source { [FIRST_SOURCE_PORT, 65535] } else { [ROCE_PORT; 2] };
+    let sent = if side.as_rule() == Rule::acl_source { [FIRST_SOURCE_PORT, 65535] } else { [ROCE_PORT.into(); 2] };
     match covers(&ports, sent) {
         Some(is_covered) => is_covered.then_some(takes),
         None => Some(Match { certainty: Certainty::Possible, ..takes }),

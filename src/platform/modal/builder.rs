@@ -265,7 +265,8 @@ impl<'d, V: Transcript> Builder<'d, V> {
                 script.has_hostname |= is_in_whole;
             }
             Statement::Open(Opener::Interfaces(_)) => {
-                script.has_interface |= is_in_whole && parsed.form != Form::Default
+                script.has_interface |= is_in_whole && parsed.form != Form::Default;
+                script.interface_headers += 1;
             }
             _ => {}
         }

@@ -152,6 +152,9 @@ pub fn read<V: Cli>(modes: &mut ModeStack, line: &Line<'_>, around: Around<'_>) 
     {
         return Fate::Statement(parsed);
     }
+    if modes.mode() == Mode::Acl && line.text.starts_with(|first: char| first.is_ascii_digit()) {
+        return Fate::Statement(list_entry(line.text, Form::Plain));
+    }
     if !place.is_nested && noise::ends_description::<V>(modes, line, around) {
         return Fate::Stray;
     }
@@ -190,14 +193,16 @@ fn without_grammar<V: Cli>(modes: &mut ModeStack, command: &Command<'_>) -> Opti
         }
         return Some(Fate::Skipped);
     }
-    let entry =
-        |text: &str| Parsed::new(Statement::AclEntry(text.into()), Subject::Plain, command.form, Text::default());
     match modes.mode() {
-        Mode::Acl if command.is_list_entry() => Some(cached(command.text, entry)),
+        Mode::Acl if command.is_list_entry() => Some(list_entry(command.text, command.form)),
         Mode::Interface => unique_setting(command),
         _ => None,
     }
     .map(Fate::Statement)
+}
+
+fn list_entry<V: Cli>(text: &str, form: Form) -> Arc<Parsed<V>> {
+    cached(text, |text| Parsed::new(Statement::AclEntry(text.into()), Subject::Plain, form, Text::default()))
 }
 
 /// Addresses and descriptions differ on every port, so they bypass the grammar and the cache.

@@ -53,8 +53,7 @@ pub struct Replay<'a, V: Vendor> {
 }
 
 pub fn replay<V: Apply>(config: &mut Config<V>, script: &Script<V>) -> Result<()> {
-    let headers = script.lines().filter(|line| matches!(line.statement, Statement::Open(Opener::Interfaces(_))));
-    let interfaces = headers.count().min(MAX_PORTS);
+    let interfaces = script.interface_headers.min(MAX_PORTS);
     config.interfaces.reserve(interfaces);
     config.interface_index.reserve(interfaces);
     let mut replay =
@@ -119,6 +118,7 @@ impl<'a, V: Apply> Replay<'a, V> {
         }
     }
 
+    #[inline]
     pub fn each_block(&mut self, mut change: impl FnMut(&mut Block<V>)) {
         match self.open {
             Some(Opener::Interfaces(_)) => {

@@ -42,6 +42,8 @@ pub struct Script<V: Vendor> {
     pub neighbours: Vec<Neighbour>,
     pub has_hostname: bool,
     pub has_interface: bool,
+    /// About how many blocks of interfaces it opens.
+    pub interface_headers: usize,
     pub has_gaps: bool,
     /// Its config is the one saved for the next boot.
     pub is_saved: bool,
@@ -94,7 +96,9 @@ impl<V: Vendor> Script<V> {
         let config = if self.is_whole() { FragmentKind::CompleteConfig } else { FragmentKind::Partial };
         let kind = if has_config { config } else { FragmentKind::Status };
         // Every file's script is held at once, so none keeps spare room.
-        self.steps = std::mem::take(&mut self.steps).drain(..).collect();
+        let mut steps = Vec::with_capacity(self.steps.len());
+        steps.append(&mut self.steps);
+        self.steps = steps;
         let (name, neighbours) = (self.name, std::mem::take(&mut self.neighbours));
         let is_saved = self.is_saved;
         let mut fragment = Fragment::new(platform, kind, self.at, self).named(name).seeing(neighbours);

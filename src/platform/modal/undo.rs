@@ -51,7 +51,7 @@ pub fn of_port<V: Vendor>(block: &Block<V>, is_whole: bool, words: &[&str]) -> L
 
 /// What [`of_port`] reads.
 pub fn port_settings<V: Vendor>(block: &Block<V>) -> impl PartialEq + use<V> {
-    let link_pause = block.link_pause.map(|slot| slot.bare());
+    let link_pause = (block.link_pause[0].bare(), block.link_pause[1].bare());
     (
         block.complete,
         block.is_cut,

@@ -25,10 +25,6 @@ const PFC: Keyword = keyword("priority-flow-control", 9, PFC_WORDS)
     .narrowed_by(&[("watch-dog-interval", Watchdog), ("watch-dog", Watchdog)]);
 const LINK_PAUSE: Keyword = keyword("flowcontrol", 5, "receive send on off desired").affects(LinkPause, PORT);
 
-fn opens_access_list(command: &Command<'_>) -> bool {
-    command.second_is(&["access-list"], 8)
-}
-
 const KEYWORDS: &[Keyword] = &[
     keyword("afd", 3, DETECT_WORDS).affects(Congestion, QOS),
     keyword("bandwidth", 4, "remaining percent").affects(Scheduling, QOS),
@@ -49,10 +45,10 @@ const KEYWORDS: &[Keyword] = &[
     keyword("hostname", 5, ""),
     keyword("inherit", 3, "port-profile"),
     keyword("interface", 3, "breakout range").affects(Interface, &[]),
-    keyword("ip", 2, "access-list").when(opens_access_list),
-    keyword("ipv6", 4, "access-list").when(opens_access_list),
+    keyword("ip", 2, "access-list").when(|command| command.opens_access_list()),
+    keyword("ipv6", 4, "access-list").when(|command| command.opens_access_list()),
     keyword("lldp", 4, "transmit receive tlv-select dcbxp"),
-    keyword("mac", 3, "access-list").when(opens_access_list),
+    keyword("mac", 3, "access-list").when(|command| command.opens_access_list()),
     keyword("match", 3, "dscp cos precedence protocol qos-group access-group name not packet length")
         .affects(Match, QOS),
     keyword("mtu", 3, "").affects(Mtu, PORT_OR_QOS),

@@ -17,7 +17,7 @@ const REFERENCES: References =
 type Retype<'a> = &'a dyn Fn(String) -> Option<Vec<Edit>>;
 
 pub fn validate(config: &Config, diagnostics: &mut Vec<Diagnostic>) {
-    let mut validator = Validator { config, diagnostics };
+    let mut validator = Validator { config, diagnostics, last_defined: None };
     validator.attachments(&config.own.system_policies, REFERENCES, &|line| Some(block(&["system qos".into()], [line])));
     for (name, lines) in &config.interfaces {
         let scope = if lines.channel.is_none() { Scope::Port(name.name) } else { Scope::Device };
@@ -56,6 +56,8 @@ pub fn validate(config: &Config, diagnostics: &mut Vec<Diagnostic>) {
 struct Validator<'a> {
     config: &'a Config,
     diagnostics: &'a mut Vec<Diagnostic>,
+    /// Port after port names the same policy.
+    last_defined: Option<(MapKind, Text)>,
 }
 
 impl Validator<'_> {
@@ -67,9 +69,10 @@ impl Validator<'_> {
 
     fn attachments(&mut self, policies: &Policies, references: References, retype: Retype<'_>) {
         for attachment in Attachment::ALL.into_iter().filter(|_| self.config.own.maps_complete) {
-            let kind = attachment.kind();
-            let is_undefined = |name: Text| self.config.policy(kind, name).is_none() && !builtin::may_be_policy(&name);
-            if let Some(used) = policies[attachment].set().filter(|(name, _)| is_undefined(*name)) {
+            let (kind, Some(used @ (name, _))) = (attachment.kind(), policies[attachment].set()) else { continue };
+            if self.last_defined == Some((kind, name)) || self.config.policy(kind, name).is_some() {
+                self.last_defined = Some((kind, name));
+            } else if !builtin::may_be_policy(&name) {
                 let (what, defined) = (format!("The {} policy", kind.keyword()), self.config.policies(kind));
                 let fix = |meant| retype(attachment.command(meant));
                 self.diagnostics.extend(references.check(&what, Some(used), defined.map(|(name, _)| name), fix));

@@ -4,7 +4,6 @@ mod flow_control;
 mod headroom;
 mod inherit;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -88,15 +87,16 @@ impl<'a> Resolver<'a> {
                     self.device.ports.push(port);
                 }
                 InterfaceKind::Vlan(number) => {
-                    let block = self.with_profiles(block);
+                    let profiled = self.with_profiles(block);
+                    let block = profiled.as_deref().unwrap_or(block);
                     let Some(vlan) = VlanId::new(number).filter(|_| block.removed.is_none()) else { continue };
-                    if self.config.overlay.routes(&block) && !block.is_shut() {
+                    if self.config.overlay.routes(block) && !block.is_shut() {
                         overlay_vlans = overlay_vlans.union(&VlanSet::from_iter([vlan]));
                     }
-                    let whole = self.whole(&block);
+                    let whole = self.whole(block);
                     let mtu = block.mtu.or_default(Mtu::STANDARD, whole);
                     let gateway = Gateway { mtu, ..Gateway::new(name.name, vlan) };
-                    self.device.gateways.push(config.gateway(gateway, &block, whole));
+                    self.device.gateways.push(config.gateway(gateway, block, whole));
                 }
                 InterfaceKind::Other => {
                     self.device.other_addresses.extend(block.addresses.iter().map(|(address, _)| *address));
@@ -120,22 +120,17 @@ impl<'a> Resolver<'a> {
     }
 
     fn port(&mut self, name: InterfaceName, block: &'a Block) -> Port {
-        let own = self.with_profiles(block);
-        let channel =
-            own.channel.map(|name| (name, self.config.interface(name).map(|channel| self.with_profiles(channel))));
-        let settings = match &channel {
-            Some((channel_name, Some(channel))) => {
-                Cow::Owned(self.with_channel(name.name, &own, *channel_name, channel))
-            }
-            Some((_, None)) if !self.config.complete => Cow::Owned(Block { complete: false, ..own.into_owned() }),
-            _ => own,
-        };
-        let whole = self.whole(&settings);
-        let mode = self.mode(&settings, whole);
+        let profiled = self.with_profiles(block);
+        let own = profiled.as_deref().unwrap_or(block);
+        let channel = own.channel;
+        let merged = channel.and_then(|channel| self.as_member(name.name, own, channel));
+        let settings = merged.as_deref().unwrap_or(own);
+        let whole = self.whole(settings);
+        let mode = self.mode(settings, whole);
         let own_policy = settings.own.policies[Attachment::QosInput].optional(whole);
         let interface = Interface {
-            routes_into_overlay: self.config.overlay.routes(&settings),
-            mtu: self.mtu(&settings, &mode, whole),
+            routes_into_overlay: self.config.overlay.routes(settings),
+            mtu: self.mtu(settings, &mode, whole),
             classifier: self.classifier(own_policy),
             mode,
             ..Default::default()
@@ -145,19 +140,19 @@ impl<'a> Resolver<'a> {
             at: block.at,
             down: settings.is_shut() || settings.own.is_monitor || !settings.has_lines && whole.is_some(),
             role: if settings.own.is_peer_link { PortRole::PeerLink } else { PortRole::Data },
-            bundle: channel.as_ref().map(|(name, _)| Parent { name: *name, at: settings.at }),
+            bundle: channel.map(|name| Parent { name, at: settings.at }),
             // Older models let a member forward alone.
-            lacp: lacp(block, &settings, channel.is_some(), whole.filter(|_| !self.config.own.legacy)),
-            interface: self.config.with_forwarding(interface, &settings, whole),
+            lacp: lacp(block, settings, channel.is_some(), whole.filter(|_| !self.config.own.legacy)),
+            interface: self.config.with_forwarding(interface, settings, whole),
             description: block.description.clone(),
-            pfc: self.pfc(&settings, whole),
+            pfc: self.pfc(settings, whole),
             pfc_is_auto: settings.own.pfc_status.is_some_and(|status| status.mode == Pfc::Auto),
-            negotiates: self.negotiates(&settings),
-            link_pause: self.link_pause(&settings, whole),
-            watchdog: self.watchdog(&settings, whole),
+            negotiates: self.negotiates(settings),
+            link_pause: self.link_pause(settings, whole),
+            watchdog: self.watchdog(settings, whole),
             untagged_pcp: settings.own.untagged_cos,
-            classes: self.running_classes(&settings),
-            queues: self.queues(&settings),
+            classes: self.running_classes(settings),
+            queues: self.queues(settings),
             ..Port::default()
         };
         if port.lacks_classifier() {
@@ -166,12 +161,21 @@ impl<'a> Resolver<'a> {
         }
         self.add_subinterfaces(&mut port, whole);
         if !port.down && !port.pfc.is(Pfc::Off) {
-            port.headroom = self.headroom(&settings);
+            port.headroom = self.headroom(settings);
         }
         if port.pfc.is(Pfc::On) && !port.down {
-            self.note_egress_rewrite(&settings);
+            self.note_egress_rewrite(settings);
         }
         port
+    }
+
+    /// `None` where a whole config has no such port-channel.
+    fn as_member(&mut self, member: Text, own: &Block, name: Text) -> Option<Box<Block>> {
+        let Some(channel) = self.config.interface(name) else {
+            return (!self.config.complete).then(|| Box::new(Block { complete: false, ..own.clone() }));
+        };
+        let profiled = self.with_profiles(channel);
+        Some(Box::new(self.with_channel(member, own, name, profiled.as_deref().unwrap_or(channel))))
     }
 
     fn mode(&self, block: &Block, whole: Option<Origin>) -> Fact<Mode> {

@@ -33,7 +33,8 @@ fn own_lines(config: &Config, PolicyClass { own, .. }: &PolicyClass) -> Lines {
 /// What [`of_block`] reads.
 pub fn settings(block: &Block) -> impl PartialEq + use<> {
     let own = &block.own;
-    let policies = Attachment::ALL.map(|attachment| own.policies[attachment].bare());
+    let policy = |position: usize| own.policies[Attachment::ALL[position]].bare();
+    let policies: [_; Attachment::ALL.len()] = std::array::from_fn(policy);
     (undo::port_settings(block), own.pfc.bare(), own.watchdog.bare(), policies)
 }
 

@@ -31,10 +31,6 @@ const SWITCHPORT_SETTINGS: &[(&str, Subject)] =
     &[("allowed", AllowedVlans), ("mode", PortMode), ("access", AccessVlan)];
 const PFC: Keyword = keyword("priority-flow-control", 9, "mode on off").affects(Pfc, Mode::ANY);
 
-fn opens_access_list(command: &Command<'_>) -> bool {
-    command.second_is(&["access-list"], 8)
-}
-
 const fn tuning(word: &'static str, shortest: usize) -> Keyword {
     keyword(word, shortest, "").affects(Tuning, &[])
 }
@@ -68,11 +64,11 @@ const KEYWORDS: &[Keyword] = &[
     keyword("hostname", 5, ""),
     keyword("interface", 9, "breakout map").when(|command| command.second_is(&["breakout"], 2)),
     keyword("interface", 3, "range").affects(Interface, &[]),
-    keyword("ip", 2, "access-list").when(opens_access_list),
+    keyword("ip", 2, "access-list").when(|command| command.opens_access_list()),
     keyword("ip", 2, "vrf forwarding").when(|command| command.second() == "vrf"),
-    keyword("ipv6", 4, "access-list").when(opens_access_list),
+    keyword("ipv6", 4, "access-list").when(|command| command.opens_access_list()),
     keyword("lldp", 4, "transmit receive enable"),
-    keyword("mac", 3, "access-list").when(opens_access_list),
+    keyword("mac", 3, "access-list").when(|command| command.opens_access_list()),
     keyword("match", 3, MATCH_WORDS).affects(Match, &[Mode::ClassMap]),
     keyword("member-interface", 7, "vlan-tag untagged"),
     keyword("mtu", 3, "").affects(Mtu, PORT),

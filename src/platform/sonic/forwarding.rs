@@ -9,14 +9,10 @@ pub fn vlan_id(name: &str) -> Option<VlanId> {
     VlanId::new(name.strip_prefix("Vlan")?.parse().ok()?)
 }
 
-fn named_vrf(name: &str) -> Vrf {
-    if name == "default" { Vrf::default() } else { Vrf(name.into()) }
-}
-
 /// Takes an interface's first row.
 pub fn vrf(reader: &Reader<'_>, row: &Row) -> Fact<Vrf> {
     match row.field("vrf_name") {
-        Some(field) => Fact::Known(named_vrf(&field.value), row.cite(field)),
+        Some(field) => Fact::Known(Vrf::named(&field.value), row.cite(field)),
         None => reader.default(Vrf::default(), row.at()),
     }
 }
@@ -39,7 +35,7 @@ pub fn resolve(reader: &mut Reader<'_>) {
     // Each ASIC adds its own.
     let vlans = forwarding.vlans.value().map_or(vlans.clone(), |earlier| earlier.union(&vlans));
     forwarding.vlans = known.map(|()| vlans);
-    let vni = |row: &Row| Some((named_vrf(&row.key), Vni::new(row.value("vni")?.parse().ok()?)?));
+    let vni = |row: &Row| Some((Vrf::named(&row.key), Vni::new(row.value("vni")?.parse().ok()?)?));
     forwarding.l3_vnis.extend(database.rows(Table::Vrf).filter(|_| database.has(Table::Tunnel)).filter_map(vni));
     forwarding.undecidable = forwarding.undecidable.or_else(|| leak(database));
 }

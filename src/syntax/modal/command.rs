@@ -27,7 +27,7 @@ impl<'a> Command<'a> {
         let (first, after) = split_word(text);
         let form = if first.eq_ignore_ascii_case("no") {
             Form::No
-        } else if first.len() >= 3 && abbreviates(first, "default") {
+        } else if matches!(first.as_bytes(), [b'd' | b'D', _, _, ..]) && abbreviates(first, "default") {
             Form::Default
         } else {
             Form::Plain
@@ -54,6 +54,10 @@ impl<'a> Command<'a> {
         self.form == Form::Plain && self.is("show", 2)
     }
 
+    pub fn opens_access_list(&self) -> bool {
+        self.second_is(&["access-list"], 8)
+    }
+
     /// An entry of an access list.
     pub fn is_list_entry(&self) -> bool {
         self.word.starts_with(|first: char| first.is_ascii_digit())
@@ -67,6 +71,7 @@ impl<'a> Command<'a> {
     }
 }
 
+#[inline(always)]
 fn split_word(text: &str) -> (&str, &str) {
     let (word, rest) = text.split_at(text.bytes().position(|byte| byte <= b' ').unwrap_or(text.len()));
     (word, rest.trim_ascii_start())

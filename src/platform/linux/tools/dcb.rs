@@ -1,6 +1,7 @@
 //! iproute2's `dcb`: its commands, and what it shows as text or as JSON.
 
 use super::*;
+use crate::model::ROCE_PORT;
 use crate::platform::linux::ets::{Algorithm, Table};
 
 pub const TOOL: Tool = Tool {
@@ -104,7 +105,7 @@ fn dscp_entry((dscp, priority): (&str, &str)) -> Option<(Dscp, Priority)> {
 }
 
 fn roce_port(entries: &[(&str, &str)]) -> Option<Item> {
-    let (_, priority) = entries.iter().find(|(port, _)| port.parse() == Ok(ROCE_UDP_PORT))?;
+    let (_, priority) = entries.iter().find(|(port, _)| port.parse() == Ok(ROCE_PORT))?;
     Some(Item::RocePriority(Priority::new(priority.parse().ok()?)?))
 }
 

@@ -1,6 +1,7 @@
 //! The 802.1Qaz report and settings that `lldptool`, `niccli` and `bnxtqos` share.
 
 use super::*;
+use crate::model::ROCE_PORT;
 
 pub const TOOL: Tool = Tool {
     first_words: &[
@@ -132,7 +133,7 @@ impl Report {
 fn app_entry(priority: Priority, selector: u64, value: u64) -> Option<Item> {
     match selector {
         SELECTS_DSCP => Some(Item::DscpMap(priority, DscpSet::of(Dscp::new(value)?))),
-        SELECTS_UDP if value == ROCE_UDP_PORT => Some(Item::RocePriority(priority)),
+        SELECTS_UDP if value == u64::from(ROCE_PORT) => Some(Item::RocePriority(priority)),
         _ => None,
     }
 }

@@ -1,7 +1,5 @@
 //! What a port takes from its profiles, its port-channel, its VLANs and `system qos`.
 
-use std::borrow::Cow;
-
 use super::Resolver;
 use crate::model::*;
 use crate::platform::modal::Slot;
@@ -19,12 +17,11 @@ impl Config {
     }
 }
 
-impl<'a> Resolver<'a> {
-    pub(super) fn with_profiles(&self, block: &'a Block) -> Cow<'a, Block> {
-        let mut resolved = Cow::Borrowed(block);
-        if block.profile.value().is_none() {
-            return resolved;
-        }
+impl Resolver<'_> {
+    /// `None` for a block that names no profile.
+    pub(super) fn with_profiles(&self, block: &Block) -> Option<Box<Block>> {
+        block.profile.value()?;
+        let mut resolved = Box::new(block.clone());
         let is_cyclic = self.config.profile_chain(block).count() > DEEPEST_PROFILE;
         // A profile passes on its own lines and its parents' only if it is the enabled one.
         let is_enabled = self
@@ -34,15 +31,15 @@ impl<'a> Resolver<'a> {
             .is_some_and(|(_, profile)| profile.is_none_or(|profile| profile.own.is_enabled_profile));
         for (_, profile) in self.config.profile_chain(block) {
             match profile {
-                Some(profile) if is_enabled && !is_cyclic => resolved.to_mut().inherit(profile),
+                Some(profile) if is_enabled && !is_cyclic => resolved.inherit(profile),
                 Some(_) if !is_cyclic && self.config.complete => break,
                 _ => {
-                    resolved.to_mut().inherit(&invalidated(self.config.complete || is_cyclic));
+                    resolved.inherit(&invalidated(self.config.complete || is_cyclic));
                     break;
                 }
             }
         }
-        resolved
+        Some(resolved)
     }
 
     /// A member's settings are its port-channel's, where the channel has them.
