@@ -3,14 +3,13 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
-
 use super::cache::Seen;
 use super::jobs;
 use crate::syntax::transcript::Document;
+use crate::syntax::words::RareWords;
 
-static BLOCKS: LazyLock<[Finder<'static>; 6]> =
-    LazyLock::new(|| ["then", "esac", "()", "function", "&& {", "ExecStop"].map(Finder::new));
+static BLOCKS: LazyLock<RareWords> =
+    LazyLock::new(|| RareWords::new(&["then", "esac", "()", "function", "&& {", "ExecStop"]));
 
 #[derive(Clone, Copy, Default)]
 pub struct Signs {
@@ -21,8 +20,7 @@ pub struct Signs {
 
 impl Signs {
     fn of(text: &str) -> Self {
-        let has_blocks = BLOCKS.iter().any(|mark| mark.find(text.as_bytes()).is_some());
-        Self { has_blocks, has_jobs: jobs::mentions_variable(text) }
+        Self { has_blocks: BLOCKS.may_be_in(text), has_jobs: jobs::mentions_variable(text) }
     }
 
     /// `seen` has an entry for each section, so that what many hosts print is searched once.

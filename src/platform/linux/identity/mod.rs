@@ -63,7 +63,9 @@ fn pci_in_name(name: &str) -> Option<Text> {
 
 impl Identity {
     fn new(subject: Subject) -> Self {
-        let mut identity = Self { subjects: vec![subject], ..Self::default() };
+        // A NIC has up to four kinds of name.
+        let mut identity = Self { subjects: Vec::with_capacity(4), ..Self::default() };
+        identity.subjects.push(subject);
         match subject {
             Subject::Netdev(name) => {
                 identity.netdev = Some(name);

@@ -8,13 +8,13 @@ use super::variables::{self, PREFIXES, application_of};
 use super::{Application, Job, MOST_JOBS, ceph, entry, part_named, storage, without_mentions};
 use crate::model::{Origin, Text, text};
 use crate::syntax::shell::basename;
-use crate::syntax::words::is_placeholder;
+use crate::syntax::words::{RareWords, is_placeholder};
 
 /// How far from the word `rdma` the rest of a mount's or an option's line is looked at, in bytes.
 const NEARBY: usize = 300;
 
-static FINDERS: LazyLock<([Finder<'static>; PREFIXES.len()], Finder<'static>)> =
-    LazyLock::new(|| (PREFIXES.map(|(prefix, _)| Finder::new(prefix)), Finder::new("rdma")));
+static VARIABLES: LazyLock<RareWords> = LazyLock::new(|| RareWords::new(&PREFIXES.map(|(prefix, _)| prefix)));
+static RDMA: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("rdma"));
 
 /// Whether text may hold a setting of any sender.
 pub fn mentions_variable(text: &str) -> bool {
@@ -30,8 +30,7 @@ pub fn mentions_variable(text: &str) -> bool {
         };
         is_word_start && [":/", "traddr", "async", "-t rdma", "=rdma"].iter().any(|sign| holds(line(), sign))
     };
-    let (prefixes, rdma) = &*FINDERS;
-    prefixes.iter().any(|prefix| prefix.find(bytes).is_some()) || rdma.find_iter(bytes).any(is_setting)
+    VARIABLES.may_be_in(text) || RDMA.find_iter(bytes).any(is_setting)
 }
 
 /// Whether a line starts a job on other hosts than the one that it is typed on.

@@ -1,5 +1,7 @@
 //! The commands of a script that may set RoCE, and that could not be folded.
 
+use std::sync::LazyLock;
+
 use super::Side;
 use crate::base::rule::{Rule, Severity};
 use crate::model::{Device, Diagnostic, Handling, Scope, Text, Topic, text};
@@ -9,6 +11,7 @@ use crate::platform::linux::observation::{Evidence, Item};
 use crate::platform::linux::ticket::TABLE;
 use crate::platform::linux::tools::Meaning;
 use crate::syntax::shell::{Step, UNKNOWN, basename};
+use crate::syntax::words::RareWords;
 
 const PROGRAMS: [&str; 15] = [
     "mlnx_qos",
@@ -52,6 +55,10 @@ const RUNNERS: [&str; 14] = [
 
 /// The word by which a text may set RoCE.
 pub fn keyword(text: &str) -> Option<&'static str> {
+    static ANY: LazyLock<RareWords> = LazyLock::new(|| RareWords::new(&[&PROGRAMS[..], &SETTINGS].concat()));
+    if !ANY.may_be_in(text) {
+        return None;
+    }
     let program =
         PROGRAMS.into_iter().find(|program| holds(text, program) && super::origin::occurrences(text, program) > 0);
     // `--trust-remote-code` is another program's option.

@@ -112,6 +112,10 @@ fn details(output: &mut Output, subject: Subject, line: &str) -> bool {
         "bond_slave" | "bridge_slave" | "addrgenmode" => {}
         _ => return false,
     }
+    // Each word that counts starts with `p`.
+    if !has_byte(line, b'p') {
+        return true;
+    }
     while let Some(word) = words.next() {
         let item = match word {
             "parentdev" => words.next().and_then(Subject::pci).map(Item::SameAs),
