@@ -430,8 +430,8 @@ impl Capture {
     /// What is left of a setting if a command may or may not replace one above the line `fork`.
     pub fn alternative(&self, subject: Subject, item: Item, fork: u32) -> Option<Item> {
         let recent = self.observations.iter().rev().take(if fork > 0 { MOST_ALTERNATIVES } else { 0 });
-        let mut others = recent.filter(|other| other.evidence != Evidence::Shown && other.at.line < fork);
-        others.find_map(|other| item.either(other.item).filter(|_| other.subject == subject))
+        let others = recent.filter(|other| other.subject == subject && other.evidence != Evidence::Shown);
+        others.filter(|other| other.at.line < fork).find_map(|other| item.either(other.item))
     }
 
     /// Job settings alone describe no device.
