@@ -12,6 +12,7 @@ use super::{startup, wrapping};
 use crate::base::error::Result;
 use crate::model::Text;
 use crate::syntax::transcript::{ByDevice, Document, Line, Position, Section, Shell};
+use crate::syntax::tree::remembered_at;
 use crate::syntax::words::is_elision;
 
 pub struct Found {
@@ -255,9 +256,16 @@ impl<'d> Reader<'d> {
         let is_nested = line.indent > 0 && self.is_other_yaml;
         let mut statements = Vec::new();
         if let Some(text) = Some(line).filter(|_| !is_nested).and_then(|line| self.command(line)) {
-            for call in command::calls(&text) {
-                call.add_statements(self.document.path, line.number, &mut self.recall, &mut statements);
-            }
+            let (path, recall) = (self.document.path, &mut self.recall);
+            let mut read = || {
+                let mut statements = Vec::new();
+                command::calls(&text)
+                    .iter()
+                    .for_each(|call| call.add_statements(path, line.number, recall, &mut statements));
+                statements
+            };
+            statements =
+                if text.starts_with("nv set ") { remembered_at(&text, path, line.number, &mut read) } else { read() };
         } else if self.starts_document(line, is_first) {
             let length = document_length(self.raw_from(line.number), line.indent as usize);
             self.take(line.number, length.saturating_sub(1));

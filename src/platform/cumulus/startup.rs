@@ -83,10 +83,13 @@ pub fn read(
     for operation in documents.iter().flat_map(|document| &document.children).flat_map(|item| &item.children) {
         if let key @ ("set" | "unset") = &*operation.key {
             let verb = if key == "set" { Verb::Set } else { Verb::Unset };
-            let mut quotes = Quotes { path, keys: Vec::new() };
+            let mut leaves = Leaves { path, ..Leaves::default() };
             operation.visit_leaves(&mut |keys, value| {
+                if leaf.is_none() && leaves.is_passed_over(keys) {
+                    return;
+                }
                 let value = value.map(|value| unfolded(keys, value, lines, first_line));
-                let found = statement(verb, keys, value, &mut quotes, recall);
+                let found = leaves.read(verb, keys, value, recall);
                 if let Some((leaf, (_, line))) = leaf.as_mut().zip(keys.last()) {
                     let words: Vec<&str> = keys.iter().chain(&value).map(|(word, _)| *word).collect();
                     leaf(verb, &words, *line, found.as_ref());
@@ -121,17 +124,50 @@ fn unfolded<'w>(keys: &[Word<'_>], (value, line): Word<'w>, lines: &[&str], firs
     (value.bytes().position(|byte| byte == b' ').map(|end| &value[..end]).filter(is_own).unwrap_or(value), line)
 }
 
-/// Cites keys. Neighbouring leaves have most of theirs in common, so the last at each depth is kept.
-struct Quotes<'w> {
+/// Turns leaves into statements. Neighbouring leaves have most of their keys in common.
+#[derive(Default)]
+struct Leaves<'w> {
     path: Text,
+    /// The last key that was cited at each depth.
     keys: Vec<(Word<'w>, Origin)>,
+    /// The last leaf's keys up to the one that is not read, if it had one.
+    passed_over: Vec<Word<'w>>,
+    spelt: String,
 }
 
-impl<'w> Quotes<'w> {
+impl<'w> Leaves<'w> {
+    /// The leaves below a key that is not read all come to the same statement.
+    fn is_passed_over(&self, keys: &[Word<'_>]) -> bool {
+        let is_same = |(own, other): (&Word<'_>, &Word<'_>)| std::ptr::eq(own.0, other.0) && own.1 == other.1;
+        (1..=keys.len()).contains(&self.passed_over.len()) && keys.iter().zip(&self.passed_over).all(is_same)
+    }
+
+    fn read(
+        &mut self,
+        verb: Verb,
+        keys: &[Word<'w>],
+        value: Option<Word<'w>>,
+        recall: &mut Recall,
+    ) -> Option<Statement> {
+        let mut spelt = std::mem::take(&mut self.spelt);
+        let is_unique = spell(verb, keys, value, &mut spelt);
+        let mut read = || Vec::from_iter(statement(verb, keys, value, self, recall));
+        let found = if is_unique { tree::remembered(&spelt, &mut read) } else { read() }.pop();
+        self.spelt = spelt;
+        self.passed_over.clear();
+        let mut found = found?;
+        for at in found.step_lines.iter_mut().chain([&mut found.at]) {
+            let (_, line) = keys.get(at.line as usize).copied().or(value).unwrap_or_default();
+            *at = Origin { path: self.path, line, ..*at };
+        }
+        if found.end == End::Skipped {
+            self.passed_over.extend_from_slice(keys.get(..=found.path.len()).unwrap_or_default());
+        }
+        Some(found)
+    }
+
     fn key(&mut self, depth: usize, word: Word<'w>) -> Origin {
-        if let Some((_, at)) =
-            self.keys.get(depth).filter(|((key, line), _)| *line == word.1 && std::ptr::eq(*key, word.0))
-        {
+        if let Some((_, at)) = self.keys.get(depth).filter(|((key, _), _)| std::ptr::eq(*key, word.0)) {
             return *at;
         }
         let at = Origin::new(self.path, word.1, [&shorten(word.0), ":"].concat().into());
@@ -141,29 +177,43 @@ impl<'w> Quotes<'w> {
     }
 }
 
+/// A text that tells one leaf from any other, and from a line of any config. False if it may not, because an escape
+/// has put into a word the mark that ends one.
+fn spell(verb: Verb, keys: &[Word<'_>], value: Option<Word<'_>>, text: &mut String) -> bool {
+    text.clear();
+    text.push_str(if verb == Verb::Set { "\n+" } else { "\n-" });
+    for (word, _) in keys.iter().chain(&value) {
+        text.push_str(word);
+        text.push('\0');
+    }
+    text.push(if value.is_some() { '=' } else { ':' });
+    memchr::memchr_iter(0, text.as_bytes()).count() == keys.len() + usize::from(value.is_some())
+}
+
+/// In place of a line, each of its origins has the depth of the key that it cites.
 fn statement<'w>(
     verb: Verb,
     keys: &[Word<'w>],
     value: Option<Word<'w>>,
-    quotes: &mut Quotes<'w>,
+    leaves: &mut Leaves<'w>,
     recall: &mut Recall,
 ) -> Option<Statement> {
     let words: Vec<&str> = keys.iter().chain(&value).map(|(word, _)| *word).collect();
     let reading = Reading::new(verb, &words, recall)?;
-    let (path, understood) = (quotes.path, reading.understood);
+    let (path, understood) = (leaves.path, reading.understood);
     let mut origin = |position: usize| {
         let depth = position.min(keys.len().saturating_sub(1));
-        let key @ (word, line) = keys.get(depth).copied().or(value).unwrap_or_default();
+        let key @ (word, line) = (words.get(depth).copied().unwrap_or_default(), depth as u32);
         match value.filter(|_| depth + 1 == keys.len() && understood > keys.len()) {
             Some((value, _)) => Origin::new(path, line, [&shorten(word), ": ", &shorten(value)].concat().into()),
-            None => quotes.key(depth, key),
+            None => leaves.key(depth, key),
         }
     };
     let step_lines: Box<[Origin]> = (0..reading.path.len()).map(&mut origin).collect();
     let at = match reading.end {
         End::Unread | End::Refused(_) | End::TooMany if understood < keys.len() => {
             let above: Vec<_> = words.iter().take(understood).map(|word| shorten(word)).collect();
-            Origin::new(path, keys[understood].1, text!("{}: …", above.join(": ")))
+            Origin::new(path, understood as u32, text!("{}: …", above.join(": ")))
         }
         _ if step_lines.len() >= understood.min(keys.len()) => *step_lines.last()?,
         _ => origin(understood.saturating_sub(1)),

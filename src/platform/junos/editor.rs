@@ -11,7 +11,7 @@ use crate::model::{ChangedLine, Handling, Origin, Text};
 use crate::platform::commands::CommandTable;
 use crate::syntax::transcript::Line;
 use crate::syntax::tree::braces::{self, Ending, TAGS};
-use crate::syntax::tree::{End, Statement, Step, Verb, Word};
+use crate::syntax::tree::{End, Statement, Step, Verb, Word, remembered_at};
 use crate::syntax::words::is_elision;
 
 static COMMANDS: LazyLock<CommandTable> =
@@ -170,7 +170,10 @@ impl<'a> Editor<'a> {
     }
 
     fn tagged(&mut self, words: &[Word<'a>], spelling: Spelling<'_>, tags: &[&str], replaces: bool, ending: Ending) {
-        let reading = self.walk.read(Verb::Set, words, spelling, self.path);
+        let reading = match tags {
+            [] => self.walk.read_untagged(words, spelling, self.path),
+            _ => self.walk.read(Verb::Set, words, spelling, self.path),
+        };
         let Some(first) = reading.statements.last() else { return };
         let is_whole = !spelling.is_block || first.end == End::Nothing;
         let covered = reading
@@ -229,6 +232,25 @@ impl<'a> Editor<'a> {
 
     /// Runs the command on the first line, and gives how many lines it takes.
     pub fn command(&mut self, lines: &[Line<'a>]) -> usize {
+        let line = lines[0];
+        let is_plain = self.lines.is_none() && self.level.is_empty() && line.text.starts_with("set ");
+        if is_plain {
+            let (path, walk) = (self.path, &mut self.walk);
+            let mut read = || match braces::whole_command(&line).as_deref() {
+                Some([_, words @ ..]) if words.first().is_some_and(|(first, _)| *first != "cli") => {
+                    walk.read(Verb::Set, words, Spelling { lead: "set", own: 0, is_block: false, tail: "" }, path)
+                        .statements
+                }
+                _ => Vec::new(),
+            };
+            let statements = remembered_at(line.text, path, line.number, &mut read);
+            if !statements.is_empty() {
+                statements
+                    .into_iter()
+                    .for_each(|statement| self.script.push(Change { action: Action::Write, statement }));
+                return 1;
+            }
+        }
         let (words, length) = braces::command(lines);
         lines[..length].iter().for_each(|line| self.note(line.number, "", Handling::NoCommand));
         self.run(&words);

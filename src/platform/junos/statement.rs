@@ -2,7 +2,7 @@
 
 use super::schema::{Node, ROOT, Value};
 use crate::model::{Origin, Text, clip, text};
-use crate::syntax::tree::{End, Statement, Step, Verb, Word};
+use crate::syntax::tree::{End, Statement, Step, Verb, Word, remembered_at};
 use crate::syntax::words::is_placeholder;
 
 /// The key that stands for whatever a block holds and rocelint does not read.
@@ -46,8 +46,9 @@ pub struct Walk<'w> {
     /// The words that were understood, and may be quoted.
     shown: Vec<Word<'w>>,
     tagged: Option<usize>,
-    /// Room to build a quote in.
+    /// Room to build a quote in, and the key by which a statement is remembered.
     text: String,
+    key: String,
 }
 
 pub fn intern(word: &str) -> &'static str {
@@ -64,6 +65,25 @@ impl<'w> Walk<'w> {
         let at = Origin::new(file, own_line, self.quote(own_line, spelling));
         self.found.iter_mut().for_each(|statement| statement.at = at);
         Reading { statements: std::mem::take(&mut self.found), tagged: self.tagged }
+    }
+
+    /// The same for a statement in braces that has no tag.
+    pub fn read_untagged(&mut self, words: &[Word<'w>], spelling: Spelling<'_>, file: Text) -> Reading {
+        let own_line = words.get(spelling.own).map_or(0, |(_, line)| *line);
+        let mut key = std::mem::take(&mut self.key);
+        spelling.tail.clone_into(&mut key);
+        for (position, (word, line)) in words.iter().enumerate() {
+            key.push_str(match (position < spelling.own, *line < own_line) {
+                (true, true) => "\n<",
+                (true, false) => "\n=",
+                _ => "\n>",
+            });
+            key.push_str(word);
+        }
+        let statements =
+            remembered_at(&key, file, own_line, &mut || self.read(Verb::Set, words, spelling, file).statements);
+        self.key = key;
+        Reading { statements, tagged: None }
     }
 
     fn quote(&mut self, own_line: u32, spelling: Spelling<'_>) -> Text {

@@ -65,6 +65,16 @@ impl Lexer {
         })
     }
 
+    fn add_words<'a>(&mut self, line: &Line<'a>, number: u32, words: &mut Vec<Word<'a>>) {
+        for token in self.tokens(line) {
+            match token {
+                Token::Word(word) => words.push((word, number)),
+                Token::Open | Token::Close => words.push(("{{", number)),
+                Token::Semicolon => {}
+            }
+        }
+    }
+
     /// The part of a line that is in the open string or comment, and what follows it.
     fn pass<'a>(&mut self, text: &'a str) -> (&'a str, &'a str) {
         let Some((end, _)) = self.awaited else { return ("", text) };
@@ -111,18 +121,19 @@ pub fn command<'a>(lines: &[Line<'a>]) -> (Vec<Word<'a>>, usize) {
         if position > 0 && line.first_word() == lines[0].first_word() {
             break;
         }
-        for token in lexer.tokens(line) {
-            match token {
-                Token::Word(word) => words.push((word, lines[0].number)),
-                Token::Open | Token::Close => words.push(("{{", lines[0].number)),
-                Token::Semicolon => {}
-            }
-        }
+        lexer.add_words(line, lines[0].number, &mut words);
         if lexer.awaited.is_none() {
             return (words, position + 1);
         }
     }
     (words, 1)
+}
+
+/// The words of a command, unless a string or comment is open at the end of its line.
+pub fn whole_command<'a>(line: &Line<'a>) -> Option<Vec<Word<'a>>> {
+    let (mut lexer, mut words) = (Lexer::default(), Vec::with_capacity(16));
+    lexer.add_words(line, line.number, &mut words);
+    lexer.awaited.is_none().then_some(words)
 }
 
 /// Reads until every block that the first line opens is closed, and gives the number of lines taken. `visit` gets

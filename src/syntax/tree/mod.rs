@@ -17,7 +17,7 @@ use std::borrow::Cow;
 pub use self::data::parse as parse_data;
 pub use self::json::parse;
 pub use self::settings::{Place, Setting, Settings};
-pub use self::statement::{End, Statement, Step, Verb};
+pub use self::statement::{End, Statement, Step, Verb, remembered, remembered_at};
 pub use self::ticket::{Cues, Data, Piece, Pieces, is_backout};
 pub use self::yaml::parse as parse_yaml;
 use crate::base::error::Error;

@@ -1,8 +1,10 @@
 //! One change to a tree of settings, from a `set` command or from a leaf of a file.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use crate::base::{Origin, Text, VlanSet};
+use crate::syntax::Memo;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Verb {
@@ -92,4 +94,31 @@ impl Statement {
     pub fn is_in(&self, section: &str) -> bool {
         self.keys().next() == Some(section)
     }
+}
+
+const LONGEST_REMEMBERED: usize = 512;
+
+/// The statements that some text came to before, in any file, since a fabric repeats nearly all of them. The caller
+/// gives them their places. No two forms of config may have a key in common.
+pub fn remembered(key: &str, read: &mut dyn FnMut() -> Vec<Statement>) -> Vec<Statement> {
+    thread_local!(static KNOWN: RefCell<Memo<Vec<Statement>>> = RefCell::default());
+    // What a range comes to depends on how much of its file's limit is left.
+    let is_simple = |statement: &Statement| {
+        matches!(statement.end, End::Nothing | End::Skipped | End::Value(_) | End::Prose(_))
+            && statement.path.iter().all(|step| matches!(step, Step::One(_)))
+    };
+    KNOWN.with_borrow(|known| known.peek(key)).unwrap_or_else(|| {
+        let statements = read();
+        if key.len() > LONGEST_REMEMBERED || statements.is_empty() || !statements.iter().all(is_simple) {
+            return statements;
+        }
+        KNOWN.with_borrow_mut(|known| known.get(key, |_| statements))
+    })
+}
+
+/// The same, for statements that are all on one line.
+pub fn remembered_at(key: &str, path: Text, line: u32, read: &mut dyn FnMut() -> Vec<Statement>) -> Vec<Statement> {
+    let mut statements = remembered(key, read);
+    statements.iter_mut().for_each(|statement| statement.at = Origin { path, line, ..statement.at });
+    statements
 }
