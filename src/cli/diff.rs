@@ -1,5 +1,6 @@
 //! `rocelint diff`.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -73,7 +74,7 @@ impl Arguments {
         }
     }
 
-    /// Whether the names of the staged files alone show that none is read, which spares listing both sides.
+    /// Whether the paths of the staged files alone show that none is read, which spares listing both sides.
     fn stages_no_input(&self, request: &Request) -> bool {
         let here = &request.working_directory;
         let is_plain = request.paths == [PathBuf::from(".")] && request.config.is_none() && self.base_dir.is_none();
@@ -82,7 +83,9 @@ impl Arguments {
         }
         let Some(files) = Repository::staged_files(here, self.base.as_deref().unwrap_or("HEAD")) else { return false };
         let mut listing = Listing::default();
-        for file in files {
+        // A hidden folder is passed over, unless the run starts inside it.
+        let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".") && here.iter().all(|own| own != name);
+        for file in files.iter().filter(|file| !file.parent().is_some_and(|folder| folder.iter().any(is_hidden))) {
             listing.add(Source::on_disk(here.join(file), here, false));
         }
         listing.sources.is_empty() && listing.configs.is_empty()

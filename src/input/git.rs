@@ -184,7 +184,7 @@ impl Repository {
             || self.run(&["ls-files", "-z", "--stage", "-v", "--full-name", "--", ":/"]),
             || self.run(&["diff-files", "-z", "--name-only"]),
         );
-        let mut blobs = Blobs::new();
+        let mut blobs = Vec::new();
         for (fields, path) in records(&listing?) {
             match fields[..] {
                 // Any other tag means that git does not look at the work tree's file.
@@ -198,6 +198,7 @@ impl Repository {
                 }
             }
         }
+        let mut blobs = Blobs::from_iter(blobs);
         for path in modified?.split(|byte| *byte == 0).filter(|path| !path.is_empty()) {
             blobs.entry(self.top.join(to_path(path))).and_modify(|blob| blob.is_on_disk = false);
         }
@@ -235,17 +236,17 @@ impl Repository {
         }
         let listing =
             self.run(&["ls-tree", "-r", "-z", "--full-tree", String::from_utf8_lossy(&resolved.stdout).trim()])?;
-        let mut blobs = Blobs::new();
+        let mut blobs = Vec::new();
         for (fields, path) in records(&listing) {
             match fields[..] {
                 [mode, "blob", id] if is_regular(mode) => {
-                    blobs.insert(self.top.join(path), Blob { id: id.into(), is_on_disk: false, store: Store::Own });
+                    blobs.push((self.top.join(path), Blob { id: id.into(), is_on_disk: false, store: Store::Own }));
                 }
                 [SUBMODULE_MODE, _, commit] => blobs.extend(self.submodule_files(&path, commit)),
                 _ => {}
             }
         }
-        Ok(Some(blobs))
+        Ok(Some(Blobs::from_iter(blobs)))
     }
 
     /// The content of each blob, cut one byte past the size limit.

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::config::Intent;
-use crate::model::{ClassId, Mtu, Port, PrioritySet, RdmaMtu};
+use crate::model::{ClassId, Headroom, Mtu, Port, PrioritySet, RdmaMtu};
 use crate::network::flow::{
     Emission, FabricId, Fault, Flow, FlowControl, Hop, MarkingStep, Outcome, Packet, Reach, Role, Sender, Stream,
 };
@@ -165,6 +165,12 @@ impl<'a> Context<'a> {
     pub fn guessed_port(&self, nic: PortId) -> Option<PortId> {
         let find = || self.flow.hops.iter().rev().filter_map(guessed_link).map(|[nic, port]| (nic, port)).collect();
         self.indexes.guessed_ports.get_or_init(find).get(&nic).copied()
+    }
+
+    /// A switch port's headroom, if its size or its cable's length is known.
+    pub fn headroom_to_check<'p>(&self, port: &'p PortView<'_>) -> Option<&'p Headroom> {
+        let has_length = || self.network.link(port.id).is_some_and(|link| link.metres.is_some());
+        port.headroom.as_deref().filter(|headroom| !headroom.bytes.is_empty() || has_length())
     }
 
     /// The largest MTU of a device's ports.

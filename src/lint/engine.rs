@@ -35,6 +35,7 @@ pub trait Check {
     fn failed_hop(_: &Context<'_>, _: &HopView<'_>, _: &mut Vec<Blame>) {}
 
     /// Each hop, on each interface of its link. A large fabric has 100,000s, so test the cheapest condition first.
+    /// A hop like the one before is skipped if that had no finding: `flow/kind.rs` must compare what the hook tests.
     fn hop(_: &Context<'_>, _: &HopView<'_>, _: &mut Violations) {}
 
     fn fabric(_: &Context<'_>, _: &Fabric, _: &mut Violations) {}
@@ -119,10 +120,20 @@ struct HopResults<'a> {
     sizes: Sizes,
 }
 
+/// Whether the `hop` hooks find nothing on a hop if they found nothing on another. For tunnels and for headroom they
+/// look beyond the two ports.
+fn is_judged_alike(context: &Context<'_>, hop: &HopView<'_>, other: &HopView<'_>) -> bool {
+    hop.is_like(other, context.flow.layout())
+        && hop.size == other.size
+        && !hop.stream.tunnelled
+        && hop.receiving.is_none_or(|port| context.headroom_to_check(&port).is_none())
+}
+
 /// Fetching a hop's two ports from memory costs more than checking them, so each hop is visited once for all rules.
 fn hop_pass<'a>(context: &Context<'a>, unplanned: &FxHashSet<Origin>) -> HopResults<'a> {
     let visit = |hops: &'a [Hop]| {
         let (mut results, mut blames, mut found) = (HopResults::default(), Vec::new(), Violations::default());
+        let mut last_sound: Option<HopView<'_>> = None;
         for hop in hops {
             let view = context.hop(hop);
             if hop.crossing.outcome != Outcome::Lossless || hop.reach == Reach::Plain {
@@ -130,12 +141,18 @@ fn hop_pass<'a>(context: &Context<'a>, unplanned: &FxHashSet<Origin>) -> HopResu
                 results.blames.extend(blames.drain(..).map(|blame| (hop, blame)));
             }
             (found.sender, found.interface) = (Some(hop.sender), hop.interface);
-            AllRules::hop(context, &view, &mut found);
+            let is_repeat = last_sound.as_ref().is_some_and(|last| is_judged_alike(context, &view, last));
+            if !is_repeat || cfg!(debug_assertions) {
+                AllRules::hop(context, &view, &mut found);
+            }
+            let is_sound = found.is_empty();
+            debug_assert!(is_sound || !is_repeat, "a rule tests something in which ports of one kind differ");
             for violation in found.take() {
                 results.violations.add(context, violation, unplanned);
             }
             gaps::on_hop(context, &view, &mut results.unshown);
             results.sizes.add_hop(&view);
+            last_sound = is_sound.then_some(view);
         }
         results
     };

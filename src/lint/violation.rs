@@ -120,6 +120,10 @@ impl Violations {
         self.list.extend(violation);
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
     pub(super) fn take(&mut self) -> impl Iterator<Item = Violation> {
         self.list.drain(..)
     }

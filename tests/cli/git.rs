@@ -243,3 +243,13 @@ fn a_config_that_becomes_a_link_or_is_staged_from_another_folder_is_reviewed() {
     let output = from_docs.current_dir(scratch.path().join("docs")).args(["diff", "--staged"]).output().unwrap();
     assert!(String::from_utf8(output.stdout).unwrap().contains("Summary of the change"));
 }
+
+#[test]
+fn a_run_from_inside_a_hidden_folder_reviews_its_files() {
+    let scratch = with_site(".site", "pair");
+    commit(&scratch);
+    scratch.replace(".site/leaf1.cfg", BREAK[0], BREAK[1]).git("add -A");
+    let mut inside = Command::new(env!("CARGO_BIN_EXE_rocelint"));
+    let output = inside.current_dir(scratch.path().join(".site")).args(["diff", "--staged"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+}

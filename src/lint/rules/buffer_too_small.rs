@@ -15,8 +15,7 @@ impl Check for super::BufferTooSmall {
 
     fn hop(context: &Context<'_>, hop: &HopView<'_>, found: &mut Violations) {
         if let Some(port) = hop.receiving
-            && let Some(headroom) = &port.headroom
-            && (!headroom.bytes.is_empty() || context.network.link(port.id).is_some_and(|link| link.metres.is_some()))
+            && let Some(headroom) = context.headroom_to_check(&port)
             && let Some(class) = hop.crossing.class.filter(|class| is_on_path(hop) && port.is_lossless(*class))
             && port.pfc.is(Pfc::On)
         {

@@ -8,6 +8,7 @@ mod fabric;
 mod graph;
 mod guess;
 mod hop;
+mod kind;
 mod paths;
 mod roles;
 mod routes;
@@ -80,6 +81,20 @@ impl Deref for Hop {
 }
 
 impl Hop {
+    /// Whether it takes the same stream between ports that treat traffic alike, and is as certain to.
+    pub fn is_like(&self, other: &Self, layout: Layout<'_>) -> bool {
+        Arc::ptr_eq(&self.passage, &other.passage)
+            && self.reach == other.reach
+            && other.has_ends_like([self.from, self.to], self.interface, layout)
+    }
+
+    fn has_ends_like(&self, [from, to]: [Option<PortId>; 2], interface: InterfaceId, layout: Layout<'_>) -> bool {
+        let kind = |end: Option<PortId>| end.map(|id| &layout.roles[id]).map(|role| (role.kind, role.fabric));
+        (self.interface, interface) == (InterfaceId::FIRST, InterfaceId::FIRST)
+            && kind(self.from) == kind(from)
+            && kind(self.to) == kind(to)
+    }
+
     /// The same hop, for another host that sends alike.
     pub fn sent_by(&self, sender: SenderId) -> Self {
         Self { sender, ..self.clone() }
@@ -134,6 +149,7 @@ impl Flow {
     /// `carried` is in the order of the ports.
     pub fn new(network: &Network, carried: &[Carried]) -> Self {
         let mut roles = roles::assign(network, carried);
+        kind::assign(network, &mut roles);
         let graph = Graph::new(network, &roles);
         let mut fabrics = fabric::find(network, &graph, &mut roles);
         // Taking PFC from every port is no better than taking it from one.

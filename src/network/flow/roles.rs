@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::FabricId;
+use super::kind::Kind;
 use crate::config::{Config, RoceMode};
 use crate::model::{Device, Fact, Origin, Port, PortRole, PrioritySet};
 use crate::network::{DeviceId, Network, PortId, PortMap};
@@ -25,6 +26,7 @@ pub struct Role {
     pub is_routed: bool,
     pub paused: Option<PrioritySet>,
     pub fabric: Option<FabricId>,
+    pub(super) kind: Kind,
 }
 
 /// A port that was a RoCE port before a change, and counts as carrying it whatever its settings now say.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::edge::LocalSubnets;
 use super::stream::add_distinct;
-use super::{Emission, FlowControl, Hop, Layout, Passage, Reach, Rewrite, Sender, Streams, Traffic, cross};
+use super::{Emission, FlowControl, Hop, Layout, Passage, Reach, Rewrite, Sender, Stream, Streams, Traffic, cross};
 use crate::network::{DeviceId, InterfaceId, Network, PortId};
 
 /// What following some traffic found.
@@ -73,20 +73,28 @@ impl<'a> Walker<'a> {
         (stream, sender): Traffic,
         reach: Reach,
     ) -> Traffic {
+        let is_alike = |last: &&Hop| last.has_ends_like([from, to], interface, self.layout) && last.stream == stream;
+        let passage = match self.found.list.last().filter(is_alike).map(|last| last.passage.clone()) {
+            Some(passage) => {
+                debug_assert_eq!(passage, self.passage([from, to], interface, stream));
+                passage
+            }
+            None => self.passage([from, to], interface, stream),
+        };
+        let (next, hop) = (passage.crossing.next, Hop { from, to, interface, reach, sender, passage });
+        let rewrite = self.rewrite_on(&hop);
+        self.found.list.push(hop);
+        let Some(rewrite) = rewrite else { return (next, sender) };
+        let streams = &mut self.found.streams;
+        (next, streams.add_sender(Sender { rewrite: Some(rewrite), ..*streams.sender(sender) }))
+    }
+
+    fn passage(&mut self, [from, to]: [Option<PortId>; 2], interface: InterfaceId, stream: Stream) -> Arc<Passage> {
         let [from_port, to_port] = [from, to].map(|end| end.map(|end| self.network.port_through(end, interface)));
         let flow_control = to.or(from).map_or(FlowControl::Lossy, |end| self.layout.flow_control_at(end));
         let crossing = cross(from_port, to_port, stream, flow_control, &mut self.found.streams.candidates);
-        let hop = Hop { from, to, interface, reach, sender, passage: self.shared(Passage { stream, crossing }) };
-        let rewrite = self.rewrite_on(&hop);
-        self.found.list.push(hop);
-        let Some(rewrite) = rewrite else { return (crossing.next, sender) };
-        let streams = &mut self.found.streams;
-        (crossing.next, streams.add_sender(Sender { rewrite: Some(rewrite), ..*streams.sender(sender) }))
-    }
-
-    fn shared(&mut self, passage: Passage) -> Arc<Passage> {
-        let last = self.found.list.last().map(|hop| &hop.passage).filter(|last| ***last == passage);
-        last.or_else(|| self.passages.get(&passage)).cloned().unwrap_or_else(|| {
+        let passage = Passage { stream, crossing };
+        self.passages.get(&passage).cloned().unwrap_or_else(|| {
             let new = Arc::new(passage);
             self.passages.insert(new.clone());
             new
