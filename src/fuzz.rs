@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::diff;
 use crate::input::{CONFIG_NAME, Source, Tree};
@@ -54,7 +55,7 @@ impl Fixture {
             }
             files.retain(|file| file.path != source.path);
             files.extend(own);
-            files.sort_by_key(|file| file.path);
+            files.order_by_key(|file| file.path);
         }
         let sites = load::assemble(&inputs, files.clone(), &[])?;
         let formats = Format::value_variants();

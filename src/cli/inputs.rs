@@ -7,6 +7,7 @@ use clap::Args;
 use rayon::prelude::*;
 
 use super::output::OutputOptions;
+use crate::base::Order;
 use crate::base::error::{Error, Result};
 use crate::input::{CONFIG_NAME, Tree};
 use crate::lint::Analysis;
@@ -62,7 +63,7 @@ pub fn read(inputs: &mut Inputs, output: &OutputOptions) -> Result<Vec<ParsedFil
     let in_profiles = LazyCell::new(|| load::files_in_use(&files));
     let in_use = inputs.sources.iter().filter(|source| is_read(source.path) || in_profiles.contains(&source.path));
     output.protect(in_use.chain(&inputs.config_sources))?;
-    inputs.skipped.sort();
+    inputs.skipped.order();
     inputs.skipped.dedup();
     for skipped in &inputs.skipped {
         let position = inputs.sources.binary_search_by_key(&skipped.path, |source| source.path);

@@ -10,6 +10,7 @@ use super::lines::{Versions, unmatched};
 use super::moves::{self, Moves};
 use super::settings::without_concessions;
 use super::{Baseline, ConfigChange, profiles};
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::input::{Listing, MAX_FILE_BYTES, Source, Tree, decode};
 use crate::load::{self, Change, Inputs, ParsedFile, parse_leniently};
@@ -65,7 +66,7 @@ impl Before {
     pub fn from_git(tree: &Tree, index: &Tree, is_staged: bool, after: &mut Inputs) -> Result<Self> {
         // A submodule that one side cannot list is left out of both.
         let mut missing = [tree, index].map(Tree::missing_submodules).concat();
-        missing.sort();
+        missing.order();
         missing.dedup();
         for folder in &missing {
             after.leave_out(folder);
@@ -132,7 +133,7 @@ impl Before {
     }
 
     fn new(mut configs: Vec<Source>, after: &Inputs) -> Self {
-        configs.sort_by(|left, right| left.location.cmp(&right.location));
+        configs.order_by(|left, right| left.location.cmp(&right.location));
         configs.dedup_by_key(|source| source.path);
         let (old, new) = (by_location(&configs), by_location(&after.config_sources));
         let is_kept = |earlier: &Source| {
@@ -155,7 +156,7 @@ impl Before {
             |source: &Source| later.get(source.location.as_path()).is_some_and(|later| have_same_bytes(later, source));
         let (equal, mut differing): (Vec<Source>, Vec<Source>) = unsure.into_par_iter().partition(is_same);
         self.same.extend(equal.into_iter().map(|source| source.location));
-        differing.sort_by_key(|source| source.path);
+        differing.order_by_key(|source| source.path);
         differing.dedup_by_key(|source| source.path);
         Self { differing, ..self }
     }
@@ -172,7 +173,7 @@ impl Before {
             versions.push([Some(earlier), later.remove(moved.unwrap_or(&earlier.location))]);
         }
         let mut added: Vec<&Source> = later.into_values().collect();
-        added.sort_by_key(|source| source.path);
+        added.order_by_key(|source| source.path);
         versions.extend(added.into_iter().map(|source| [None, Some(source)]));
         versions
     }
@@ -216,7 +217,7 @@ impl Before {
             }
         }
         files.par_extend(later.par_iter().filter(|file| self.same.contains(&file.location)).cloned());
-        files.sort_by(|left, right| left.location.as_os_str().cmp(right.location.as_os_str()));
+        files.order_by(|left, right| left.location.as_os_str().cmp(right.location.as_os_str()));
         let later = if self.settings.is_some() { later.to_vec() } else { Vec::new() };
         Some(EarlierFiles { files, later, changed, moves, matters_alone })
     }

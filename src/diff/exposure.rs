@@ -8,6 +8,7 @@ use super::coverage::new_port_gaps;
 use super::effect::{Fate, fates};
 use super::reach::is_spare_on_spine;
 use super::sides::Sides;
+use crate::base::Order;
 use crate::lint::Analysis;
 use crate::model::{PortRole, Text, Topic};
 use crate::network::reach::Host;
@@ -81,7 +82,7 @@ impl<'a> Tiers<'a> {
     /// Gives each switch the worst harm of those above it.
     fn spread_down(&self, harms: &mut FxHashMap<DeviceId, Harm>) {
         let mut switches: Vec<DeviceId> = self.tier.keys().copied().collect();
-        switches.sort_unstable_by_key(|id| std::cmp::Reverse(self.tier.get(id)));
+        switches.order_by_key(|id| std::cmp::Reverse(self.tier.get(id)));
         for id in switches {
             let Some(harm) = harms.get(&id).copied() else { continue };
             let down = self.network.site.ports_of(id).filter(|(port, _)| self.leads_down(*port));

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coverage::new_port_gaps;
 use super::sides::Sides;
+use crate::base::Order;
 use crate::base::rule::{Effect, Rule, Severity};
 use crate::lint::{Analysis, Finding, Occurrence};
 use crate::model::{Pfc, Text};
@@ -194,7 +195,7 @@ pub fn keep_new(
     for finding in &all {
         let mut occurrences: Vec<Occurrence> =
             finding.occurrences.iter().filter_map(|own| as_new(finding, own)).collect();
-        occurrences.sort_by_key(|own| Reverse(own.severity));
+        occurrences.order_by_key(|own| Reverse(own.severity));
         unchanged += usize::from(occurrences.len() < finding.occurrences.len());
         findings.extend((!occurrences.is_empty()).then_some(Finding { occurrences, ..*finding }));
     }

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::base::Order;
 use crate::input::Source;
 use crate::lint::{Analysis, Collect, Gap};
 use crate::load::read_document;
@@ -84,7 +85,7 @@ pub fn edited(files: &[Versions<'_>], before: &[Analysis], after: &mut [Analysis
         Some(DeviceLines { site, device: name, is_typed: false, lines })
     };
     let mut found: Vec<DeviceLines> = files.par_iter().filter_map(of_file).collect();
-    found.sort_by_key(|own| (own.site, own.device));
+    found.order_by_key(|own| (own.site, own.device));
     found.dedup_by(|next, kept| {
         let is_same = (next.site, next.device) == (kept.site, kept.device);
         if is_same {

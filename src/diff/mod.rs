@@ -31,6 +31,7 @@ pub use summary::{Cause, Status, Summary};
 use self::findings::{Earlier, Exposed};
 use self::moves::Moves;
 use self::sides::Sides;
+use crate::base::Order;
 use crate::base::rule::{Effect, Rule, Severity};
 use crate::lint::{self, Analysis, Finding, Findings};
 use crate::load::Selection;
@@ -146,7 +147,7 @@ fn review(
             carried.extend(steps::carried(pairing, earlier, earlier_flow, network, &changed));
         }
         if !carried.is_empty() {
-            carried.sort_unstable_by_key(|own| own.port);
+            carried.order_by_key(|own| own.port);
             (*flow, has_weakened) = (Flow::new(network, &carried), true);
         }
     }
@@ -185,7 +186,7 @@ fn review(
     earlier.retain(|old| old.locations().iter().any(|cited| selection.includes(cited.origin.path)));
     let resolved = findings::resolved(earlier, &remaining, &later.list, &sides);
     settings::excuse_going_lossy(&mut later.list, &sides);
-    later.list.sort_by_key(|new| Reverse(new.severity()));
+    later.list.order_by_key(|new| Reverse(new.severity()));
     let summaries = summary::of_sites(&sides, &after, &changes, &changed, selection);
     let review =
         Review { resolved, unchanged, changes, summaries, lines: lines::typed(&after), before, ..Review::default() };

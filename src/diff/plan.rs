@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashSet;
 
 use super::{Baseline, Reviewed, compare};
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::base::rule::{Rule, Severity};
 use crate::lint::{self, Finding, Occurrence};
@@ -75,7 +76,7 @@ pub fn review_plan(start: &Replay, plan: &Plan) -> Result<(Reviewed, Vec<Stage>)
         (state, last) = (next, Some(so_far));
     }
     let mut reviewed = last.unwrap_or_else(|| between(start, start, changed));
-    findings.sort_by_key(|finding| Reverse(finding.severity()));
+    findings.order_by_key(|finding| Reverse(finding.severity()));
     reviewed.findings.list = findings;
     reviewed.review.summaries = summaries;
     Ok((reviewed, stages))

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Fix, Mend, commands};
 use crate::base::error::Result;
-use crate::base::grouped;
+use crate::base::{Order, grouped};
 use crate::input::Source;
 use crate::input::file_type::FIX_ENDING;
 use crate::lint::{self, Analysis, Finding, Findings};
@@ -43,7 +43,7 @@ impl Step {
     /// `word` gives a device's commands from its fixes. The names of the files begin with `prefix`.
     pub fn worded(prefix: &str, mends: Vec<Mend>, word: impl Fn(Platform, Vec<&Fix>) -> Vec<String> + Sync) -> Self {
         let mut devices = grouped(mends.iter().map(|mend| ((mend.target, mend.platform), mend)));
-        devices.sort_by(|((left, _), _), ((right, _), _)| {
+        devices.order_by(|((left, _), _), ((right, _), _)| {
             left.site.cmp(&right.site).then_with(|| natural_order(&left.device, &right.device))
         });
         let typed = devices.into_par_iter().map(|((target, platform), own)| {

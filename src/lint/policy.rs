@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rules::unused_config;
 use super::{Analysis, End, Finding, Occurrence, Repair, Violation};
+use crate::base::Order;
 use crate::base::rule::{Rule, Severity};
 use crate::config::{Config, Ignore};
 use crate::model::{Location, Origin, Text, natural_order};
@@ -41,7 +42,7 @@ pub fn findings(analyses: &[Analysis], mut extra: Vec<Finding>, is_selected: imp
     list.retain(|finding| {
         finding.occurrences.iter().flat_map(|own| &own.locations).any(|location| is_selected(location.origin.path))
     });
-    list.sort_by(|left, right| {
+    list.order_by(|left, right| {
         let rank = |finding: &Finding| (std::cmp::Reverse(finding.severity()), finding.site, finding.rule);
         rank(left)
             .cmp(&rank(right))
@@ -66,7 +67,7 @@ fn apply(config: &Config, mut finding: Finding, used_ignores: &mut FxHashSet<Ori
             occurrence.severity = severity;
         }
     }
-    finding.occurrences.sort_by_key(|occurrence| std::cmp::Reverse(occurrence.severity));
+    finding.occurrences.order_by_key(|occurrence| std::cmp::Reverse(occurrence.severity));
     Some(finding).filter(|finding| !finding.occurrences.is_empty())
 }
 

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::backup::{Staleness, Unchecked};
 use super::effect::have_same_effect;
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::base::rule::Rule;
 use crate::model::{Device, Diagnostic, Origin, Platform, Scope, Text, text};
@@ -39,7 +40,7 @@ pub fn build(mut parts: Parts<'_>, edited: &Edited) -> Result<Option<Device>> {
     }
     let rank = |fragment: &Fragment| rank(fragment, edited);
     let mut configs: Vec<Fragment> = parts.fragments.iter().rev().filter(|own| is_complete(own)).cloned().collect();
-    configs.sort_by_key(|config| (rank(config), Staleness::of(config), config.earlier.is_none()));
+    configs.order_by_key(|config| (rank(config), Staleness::of(config), config.earlier.is_none()));
     let (mut rivals, mut outranked) = (Vec::new(), Vec::new());
     if let Some((used, others)) = configs.split_first_mut() {
         (rivals, outranked) = others.iter().partition(|other| rank(other) == rank(used));
@@ -128,7 +129,7 @@ fn with_captures(parts: &mut Parts<'_>, edited: &Edited) -> Result<Option<Device
     if captures.iter().all(|capture| capture.at.path == captures[0].at.path) {
         return Ok(Some(device));
     }
-    captures.sort_by_key(|capture| (Reverse(rank(capture, edited)), capture.earlier.is_some()));
+    captures.order_by_key(|capture| (Reverse(rank(capture, edited)), capture.earlier.is_some()));
     let rank_of = |path: Text| captures.iter().find(|own| own.at.path == path).map(|own| rank(own, edited));
     let mut build_in = |order: &[Fragment]| {
         for (slot, capture) in parts.fragments.iter_mut().filter(|own| is_capture(own)).zip(order) {
@@ -146,7 +147,7 @@ fn with_captures(parts: &mut Parts<'_>, edited: &Edited) -> Result<Option<Device
             order.rotate_left(turn);
         }
         let mut order = order.concat();
-        order.sort_by_key(|capture| Reverse(rank(capture, edited)));
+        order.order_by_key(|capture| Reverse(rank(capture, edited)));
         copies.extend(build_in(&order)?);
     }
     let Some(mut device) = build_in(&captures)? else { return Ok(None) };

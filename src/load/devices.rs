@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::naming::{job_host, name_fragments};
 use super::profiles::{self, Known, Share, Shares};
 use super::{Inputs, ParsedFile, Typed, copies, folders, unread};
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::config::Config;
 use crate::input::display_path;
@@ -89,7 +90,7 @@ pub fn site(
         site.lone_jobs.dedup();
     }
     site.devices.extend(builder.build(hosts, &site_jobs)?);
-    site.devices.sort_by(|left, right| natural_order(&left.name, &right.name));
+    site.devices.order_by(|left, right| natural_order(&left.name, &right.name));
     for file in &unread {
         let is_named = |name: Text| folders::has_digit(&name) || own_names.contains(&name_key(&name));
         unread::cast_doubt(file, &mut site.devices, is_named);
@@ -135,7 +136,7 @@ impl Builder<'_> {
         let build = |((name, mut fragments), mut share): (Group, Share)| {
             if !share.fragments.is_empty() {
                 fragments.append(&mut share.fragments);
-                fragments.sort_by_key(|fragment| fragment.at.path);
+                fragments.order_by_key(|fragment| fragment.at.path);
             }
             let with_own_jobs = (!share.jobs.is_empty()).then(|| [&share.jobs, site_jobs].concat());
             let typed = self.typed.get(&[self.site, name]).into_iter().flatten();

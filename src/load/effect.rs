@@ -1,5 +1,6 @@
 //! What a device does to traffic, apart from its names and from the lines that say so.
 
+use crate::base::Order;
 use crate::base::rule::Rule;
 use crate::model::{Classified, Device, DscpSet, Entry, Port, Priority};
 
@@ -43,14 +44,14 @@ fn effect(device: &Device, is_same: &[bool], classifier: fn(&Port) -> Vec<String
     facts.extend(device.vnis.iter().map(|mapping| format!("{mapping:?}")));
     let faults = device.diagnostics.iter().filter(|found| found.rule != Rule::DuplicateDevice);
     facts.extend(faults.map(|found| format!("{:?}", (found.rule, found.severity, found.scope))));
-    facts.sort();
+    facts.order();
     facts
 }
 
 fn of_port(port: &Port, classifier: fn(&Port) -> Vec<String>) -> String {
     let settings = port.settings().into_iter().filter(|(name, _)| name.as_str() != "classifier");
     let mut settings: Vec<_> = settings.map(|(name, value)| (name, value.get())).collect();
-    settings.sort();
+    settings.order();
     let classes = port.classes.iter().map(|own| (own.pauses.get(), own.stopped_by.get(), own.mtu.map(|mtu| mtu.get())));
     let queues = port.queues.iter().map(|own| (own.number, own.scheduler.get(), own.congestion.get()));
     let (classes, queues) = (classes.collect::<Vec<_>>(), queues.collect::<Vec<_>>());
@@ -67,7 +68,7 @@ fn action(entry: &Entry) -> String {
 fn entries(port: &Port) -> Vec<String> {
     let entries = port.classifier().into_iter().flat_map(|own| own.entries.iter().chain([&own.fallback]));
     let mut entries: Vec<_> = entries.map(|entry| format!("{:?} {}", entry.takes, action(entry))).collect();
-    entries.sort();
+    entries.order();
     entries
 }
 

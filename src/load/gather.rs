@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::text::read_config;
 use super::{Change, planned};
+use crate::base::Order;
 use crate::base::error::{Error, Result};
 use crate::config::Config;
 use crate::input::{CONFIG_NAME, EXCLUDED, Kind, Listing, Repository, Skipped, Source, Tree, display_path};
@@ -138,7 +139,7 @@ impl Places {
                 Err(cause) => return Err(Error::in_file(source.path, cause)),
             }
         }
-        places.folders.sort();
+        places.folders.order();
         places.folders.dedup();
         Ok(places)
     }
@@ -151,7 +152,7 @@ pub fn gather(request: &Request, tree: &Tree) -> Result<Inputs> {
     let Places { files, folders, selected } = Places::new(request, tree)?;
     let mut scope =
         [folders.clone(), files.iter().map(|file| file.location.clone()).collect(), request.absent.clone()].concat();
-    scope.sort();
+    scope.order();
     let mut exempt: FxHashSet<PathBuf> = files.iter().map(|file| file.location.clone()).collect();
     let mut listing = Listing::default();
     let mut outermost: Option<&PathBuf> = None;
@@ -172,7 +173,7 @@ pub fn gather(request: &Request, tree: &Tree) -> Result<Inputs> {
     let Listing { mut sources, configs: mut config_sources, skipped } = listing;
     sources.extend(files);
     // Two names that are not UTF-8 may be shown alike.
-    sources.sort_by(|left, right| {
+    sources.order_by(|left, right| {
         left.path
             .cmp(&right.path)
             .then_with(|| (&left.location, right.requested).cmp(&(&right.location, left.requested)))
@@ -212,7 +213,7 @@ pub fn gather(request: &Request, tree: &Tree) -> Result<Inputs> {
 
 /// A config in a folder that another excludes is not read.
 fn read_configs(sources: &mut Vec<Source>) -> Result<Configs> {
-    sources.sort_by(|left, right| left.location.parent().cmp(&right.location.parent()));
+    sources.order_by(|left, right| left.location.parent().cmp(&right.location.parent()));
     sources.dedup_by_key(|source| source.path);
     let mut configs = Configs::default();
     for source in sources.iter() {

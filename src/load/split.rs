@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Inputs, ParsedFile, Typed, backup, devices, sites};
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::model::{Text, grouped};
 use crate::network::Site;
@@ -52,6 +53,6 @@ pub fn assemble(inputs: &Inputs, mut files: Vec<ParsedFile>, typed: &[Typed]) ->
         let own = unchecked.iter().filter(|copy| device.files.contains(&copy.used.path));
         device.diagnostics.extend(own.map(backup::Unchecked::note));
     }
-    sites.sort_by_key(|site| site.name);
+    sites.order_by_key(|site| site.name);
     Ok(sites)
 }

@@ -1,5 +1,6 @@
 //! The parts of a ticket that are not typed into its device: a rollback section, and other devices' prompts.
 
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::model::{ChangedLine, Device, Handling, Origin, name_key};
 use crate::platform::Ticket;
@@ -21,7 +22,7 @@ pub fn read(device: &Device, document: &Document<'_>) -> Result<Ticket> {
     }
     ticket.mark_disruptive(device, document);
     ticket.lines.extend(left_out.into_iter().filter(|line| line.handling != Handling::NoCommand));
-    ticket.lines.sort_by_key(|line| line.at.line);
+    ticket.lines.order_by_key(|line| line.at.line);
     Ok(ticket)
 }
 

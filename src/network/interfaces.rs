@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Network, PortId};
+use crate::base::Order;
 use crate::model::{Classified, Device, DscpSet, Interface, Mode, Port, VlanId};
 
 /// One of the interfaces of a link that RoCE can use. Both ends of the link have the same number for it.
@@ -175,7 +176,7 @@ fn choices<'a>(ends: &[End<'a>]) -> Vec<Choice<'a>> {
 fn meant_for_roce(mut choices: Vec<Choice<'_>>) -> Vec<(Choice<'_>, bool)> {
     // RoCE uses at least one. Where nothing says which, the first is the one that it fits best, so that a fault
     // there is a fault on all of them.
-    choices.sort_by_cached_key(|choice| {
+    choices.order_by_cached_key(|choice| {
         let mtu = choice.ports().filter(|port| port.nic.is_none()).filter_map(|port| port.interface.mtu.get()).min();
         Reverse((choice.readiness(), choice.is_singled_out(), mtu))
     });

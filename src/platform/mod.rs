@@ -38,6 +38,7 @@ pub use fragment::{Fragment, FragmentKind, Parts};
 pub use linux::{intent, job_markings};
 pub use ticket::Ticket;
 
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::model::{Device, Platform, Topic, natural_order, text, with_platforms};
 
@@ -89,6 +90,6 @@ pub fn build(parts: &Parts<'_>) -> Result<Option<Device>> {
     }
     fleet::note_missing(&mut device, &parts.fragments);
     ticket::account(&mut device, &parts.typed_lines);
-    device.ports.sort_by(|left, right| natural_order(&left.name, &right.name));
+    device.ports.order_by(|left, right| natural_order(&left.name, &right.name));
     Ok(Some(device))
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::Versions;
+use crate::base::Order;
 use crate::diff::Review;
 use crate::lint::{self, Agreement, Analysis, End, Finding, Findings, Gap, Health, Verdict};
 use crate::load::Selection;
@@ -147,7 +148,7 @@ impl<'a> Report<'a> {
         for (analysis, health) in self.analyses.iter().zip(&self.health) {
             let network = &analysis.network;
             let switch_first = |mut ends: [PortId; 2]| {
-                ends.sort_by_key(|end| (!network.is_switch(*end), *end));
+                ends.order_by_key(|end| (!network.is_switch(*end), *end));
                 ends
             };
             let mut links: Vec<_> = network.links.iter().map(|link| (switch_first(link.ends), link.source)).collect();
@@ -171,7 +172,7 @@ fn unverified(analysis: &Analysis, is_selected: impl Fn(DeviceId) -> bool) -> Ve
         groups.entry((gap.topic, gap.message, site.device(gap.device).platform)).or_default().push(gap);
     }
     let entry = |((topic, message, platform), mut gaps): ((Topic, Text, Platform), Vec<&Gap>)| {
-        gaps.sort_by_key(|gap| (gap.device, gap.port));
+        gaps.order_by_key(|gap| (gap.device, gap.port));
         gaps.dedup_by_key(|gap| (gap.device, gap.port));
         let mut devices: Vec<Text> = gaps.iter().map(|gap| site.device(gap.device).name).collect();
         devices.dedup();

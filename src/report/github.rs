@@ -6,6 +6,7 @@ use super::contents::{Report, Unverified};
 use super::detail::Detail;
 use super::repository::Repository;
 use super::words;
+use crate::base::Order;
 use crate::base::rule::Severity;
 use crate::lint::Finding;
 
@@ -58,7 +59,7 @@ fn in_turn<'r>(report: &'r Report<'_>, severity: Severity) -> Vec<Entry<'r>> {
     let findings = report.findings.iter().filter(|finding| finding.severity() == severity);
     let rules = words::grouped(findings.map(|finding| (finding.rule, finding)));
     let mut turns: Vec<_> = rules.into_iter().flat_map(|(_, findings)| findings.into_iter().enumerate()).collect();
-    turns.sort_by_key(|(turn, _)| *turn);
+    turns.order_by_key(|(turn, _)| *turn);
     turns.into_iter().map(|(_, finding)| Entry::Finding(finding)).collect()
 }
 

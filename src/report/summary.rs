@@ -6,6 +6,7 @@ use super::Style;
 use super::contents::{DeviceSummary, Report, Unverified};
 use super::detail::NOT_SHOWN_BY_CONFIGS;
 use super::words::{self, count};
+use crate::base::Order;
 use crate::base::rule::Severity;
 use crate::lint::{Protection, Verdict};
 use crate::model::Text;
@@ -65,7 +66,7 @@ impl Report<'_> {
         // One that sets no RoCE and binds nowhere was not checked at all.
         let mut shared: Vec<_> =
             profiles.filter(|own| own.bound_by != BoundBy::Name && !own.hosts.is_empty()).collect();
-        shared.sort_by_key(|own| own.bound_by == BoundBy::Nothing);
+        shared.order_by_key(|own| own.bound_by == BoundBy::Nothing);
         let shared = shared.into_iter().map(|own| {
             let hosts = if own.bound_by == BoundBy::Nothing { &[][..] } else { &own.hosts };
             (own.at.path, hosts)
@@ -131,7 +132,7 @@ pub fn write(report: &Report<'_>, style: Style, out: &mut dyn Write) -> io::Resu
     writeln!(out, "{} {verdict}: {} ({tally})", style.bold("Verdict:"), meaning(report.verdict))?;
     if report.fabrics.len() > 1 {
         let mut fabrics: Vec<_> = report.fabrics.iter().collect();
-        fabrics.sort_by_key(|fabric| fabric.verdict);
+        fabrics.order_by_key(|fabric| fabric.verdict);
         for fabric in fabrics.iter().take(MOST_FABRICS) {
             let site = if fabric.site.as_str() == "." { String::new() } else { format!(" in {}", fabric.site) };
             writeln!(out, "  {}: {}{site}", style.verdict(fabric.verdict), words::list(&fabric.devices))?;

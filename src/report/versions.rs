@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::words;
+use crate::base::Order;
 use crate::input::{Source, Tree};
 use crate::load::{self, Request};
 use crate::model::Text;
@@ -33,7 +34,7 @@ fn sources(request: &Request, tree: &Tree) -> Vec<Source> {
     let all = load::gather(request, tree).map(|inputs| [inputs.sources, inputs.config_sources].concat());
     let is_page = |source: &Source| source.location.extension().is_some_and(|extension| extension == "html");
     let mut sources: Vec<Source> = all.into_iter().flatten().filter(|source| !is_page(source)).collect();
-    sources.sort_by_key(|source| source.path);
+    sources.order_by_key(|source| source.path);
     sources
 }
 

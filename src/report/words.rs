@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::base::Order;
 pub use crate::base::grouped;
 use crate::lint::{End, Finding};
 use crate::model::{Origin, Text, fold_hosts, natural_order};
@@ -28,7 +29,7 @@ pub fn list<T: std::fmt::Display>(items: &[T]) -> String {
 /// `Ethernet1/1-32` for ports that are numbered in a row.
 pub fn port_ranges(ports: impl IntoIterator<Item = Text>) -> Vec<String> {
     let mut ports: Vec<Text> = ports.into_iter().collect();
-    ports.sort_by(|left, right| natural_order(left, right));
+    ports.order_by(|left, right| natural_order(left, right));
     ports.dedup();
     let numbered = |port: &Text| {
         port.as_str().rsplit_once('/').and_then(|(stem, number)| Some((stem, number.parse::<u64>().ok()?)))

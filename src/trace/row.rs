@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::path::Path;
 use super::steering::{Links, Steering, Stop};
+use crate::base::Order;
 use crate::base::rule::{Rule, Severity};
 use crate::lint::{Analysis, End, packet_size};
 use crate::model::*;
@@ -154,7 +155,7 @@ pub fn fold(analysis: &Analysis, path: &Path, links: &Links<'_>, marking_given: 
             stop: None,
         });
     }
-    rows.sort_by_key(|row| (row.stage, row.standing, std::cmp::Reverse(row.links)));
+    rows.order_by_key(|row| (row.stage, row.standing, std::cmp::Reverse(row.links)));
     rows
 }
 

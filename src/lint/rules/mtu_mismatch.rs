@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::mtu_too_small::ports_too_small;
 use super::prelude::*;
+use crate::base::Order;
 
 impl Check for super::MtuMismatch {
     fn site(context: &Context<'_>, earlier: &[Violation], found: &mut Violations) {
@@ -19,7 +20,7 @@ impl Check for super::MtuMismatch {
         for (mut ends, interface) in odd.into_iter().flat_map(|link| ways(link.ends)).chain(guessed).filter(is_unequal)
         {
             if ends.iter().all(|end| context.role(*end).roce && !too_small.contains(end)) {
-                ends.sort_by_key(|end| mtu(*end, interface));
+                ends.order_by_key(|end| mtu(*end, interface));
                 let [small, large] = ends.map(|end| context.port_through(end, interface));
                 found.on_interface(small.id, interface, Some(large.id), smaller_end(context, small, large));
             }

@@ -1,6 +1,7 @@
 //! Ports that do one job and differ in effect.
 
 use super::prelude::*;
+use crate::base::Order;
 
 impl Check for super::PeerDrift {
     fn device(context: &Context<'_>, device: DeviceId, found: &mut Violations) {
@@ -76,7 +77,7 @@ impl<'a> Difference<'a> {
 
     fn report(mut self, culprit: Culprit, cause: Text, group: &str, found: &mut Violations) {
         // The culprit comes first. On a tie the values give the order, so that names do not.
-        self.ends.sort_by_key(|(port, value, _)| (!culprit.includes(port.id), value.to_string()));
+        self.ends.order_by_key(|(port, value, _)| (!culprit.includes(port.id), value.to_string()));
         found.between(self.ends.map(|(port, ..)| port.id), culprit, self.diagnostic(cause, group));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::class_not_lossless::citing_maps;
 use super::prelude::*;
+use crate::base::Order;
 
 impl Check for super::PfcPriorityMismatch {
     fn failed_hop(context: &Context<'_>, hop: &HopView<'_>, blames: &mut Vec<Blame>) {
@@ -100,7 +101,7 @@ fn wrong_end(failure: &Failure<'_>, wrong: Side<'_>, right: Side<'_>) -> Blame {
 
 fn tie(mut sides: [Side<'_>; 2], dscp: Dscp) -> Blame {
     // Both directions of the link must give the same words.
-    sides.sort_by_key(|side| side.priorities.first());
+    sides.order_by_key(|side| side.priorities.first());
     let [low, high] = sides.map(|side| side.priorities);
     let message = text!(
         "One end of this link pauses RoCE on priority {low} and the other on priority {high}. Each ignores the other's pause frames, so RoCE is dropped under load. To say which is right, set priority under [intent] in rocelint.toml."

@@ -1,6 +1,7 @@
 //! An access list in force drops RoCE, or may.
 
 use super::prelude::*;
+use crate::base::Order;
 use crate::lint::{Collect, Gap};
 use crate::network::Network;
 use crate::network::filtering::{Block, Carriage, Filtering, PartyId, Point, Set, under_tunnels};
@@ -138,7 +139,7 @@ impl<'a, 'f> Judge<'a, 'f> {
 
 /// Gives each place and entry one violation, for the worst that it does.
 pub fn report(network: &Network, filtering: &Filtering<'_>, mut harms: Vec<(Block<'_>, Harm)>, found: &mut Violations) {
-    harms.sort_by_key(|(_, harm)| std::cmp::Reverse(harm.severity));
+    harms.order_by_key(|(_, harm)| std::cmp::Reverse(harm.severity));
     let name = |id: Option<PartyId>| match id.map(|id| filtering.party(id)) {
         Some(party) => {
             let port = network.peer(party.port).unwrap_or(party.port);

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Setup;
 use super::classes::{Class, Classes, definitions};
 use super::known::Known;
+use crate::base::Order;
 use crate::config::{Config, Entries, ForDevices, Pattern, ProfileEntry};
 use crate::model::{Origin, Text, name_key, natural_order, text};
 use crate::network::{BoundBy, BoundProfile};
@@ -98,13 +99,13 @@ pub fn bind(classes: &mut Classes, config: &Config, known: &mut Known<'_>) -> Ve
         });
     }
     // What is written for one host has the last word.
-    rest.sort_by_key(|profile| profile.bound_by == BoundBy::Name);
+    rest.order_by_key(|profile| profile.bound_by == BoundBy::Name);
     [profiles, rest].concat()
 }
 
 fn distinct(hosts: impl Iterator<Item = Text>) -> Vec<Text> {
     let mut hosts: Vec<Text> = hosts.collect();
-    hosts.sort_by(|left, right| natural_order(left, right));
+    hosts.order_by(|left, right| natural_order(left, right));
     hosts.dedup();
     hosts
 }

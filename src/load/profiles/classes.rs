@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::config::{Config, ProfileEntry};
 use crate::load::ParsedFile;
@@ -112,7 +113,7 @@ pub fn set_aside(files: &mut [ParsedFile], config: &Config) -> Result<Classes> {
         let taken = file.contents.fragments.extract_if(.., |own| is_portable(own) && (is_bound || is_loose(own)));
         list.extend(Some(Class { fragments: taken.collect(), ..class }).filter(|class| !class.fragments.is_empty()));
     }
-    list.sort_by_key(|class| class.at.path);
+    list.order_by_key(|class| class.at.path);
 
     let used = list.iter().flat_map(|class| &class.files).flat_map(claims_of);
     let patterns = used.map(|(entry, pattern)| &config.profiles[*entry].files[*pattern]);

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::base::Order;
 use crate::model::*;
 use crate::network::flow::Flow;
 use crate::network::reach::{Attachment, Host, Leg, Place};
@@ -111,7 +112,7 @@ fn likely_legs(network: &Network, flow: &Flow, attachment: &Attachment) -> Vec<L
             device.forwarding.vlan_filters.iter().any(|(vlans, _)| vlans.contains(vlan))
                 || device.gateways.iter().any(|own| own.vlan == vlan && own.filters != Filters::default())
         };
-        legs.sort_by_cached_key(|leg| !matches!(nodes.place(leg.entry), Place::Vlan(vlan) if has_filter(vlan)));
+        legs.order_by_cached_key(|leg| !matches!(nodes.place(leg.entry), Place::Vlan(vlan) if has_filter(vlan)));
         legs.truncate(VLANS_PER_TRUNK);
     }
     legs

@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use crate::base::Order;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PartyId(pub(super) u32);
 
@@ -39,7 +41,7 @@ impl Sets {
     }
 
     pub fn store(&mut self, mut members: Vec<PartyId>) -> Set {
-        members.sort();
+        members.order();
         members.dedup();
         *self.ids.entry(members.into()).or_insert_with_key(|members| {
             self.lists.push(members.clone());

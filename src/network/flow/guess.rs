@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::fabric::is_vacant;
 use super::{Outcome, Reach, Walker, cross};
+use crate::base::Order;
 use crate::model::{SETTINGS, Value, VlanId};
 use crate::network::{InterfaceId, PortId};
 
@@ -70,7 +71,7 @@ impl Walker<'_> {
             kinds.entry((kind, carried)).or_default().push((id, interface));
         }
         let mut kinds: Vec<Vec<Place>> = kinds.into_values().collect();
-        kinds.sort_by_key(|kind| std::cmp::Reverse(kind.len()));
+        kinds.order_by_key(|kind| std::cmp::Reverse(kind.len()));
         kinds
     }
 

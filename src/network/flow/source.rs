@@ -1,6 +1,7 @@
 //! The first step: what each NIC, or each edge port's unseen host, sends.
 
 use super::{Candidates, Fabric, FlowControl, Packet, Sender, SenderId, Stream, Traffic};
+use crate::base::Order;
 use crate::config::Intent;
 use crate::model::*;
 use crate::network::{InterfaceId, PortId};
@@ -71,7 +72,7 @@ fn expected_by(port: &Port) -> Vec<Packet> {
     let dscps = Some(dscps.without(DscpSet::of(Dscp::ZERO))).filter(|marked| !marked.is_empty()).unwrap_or(dscps);
     // Reports name the first of equally good candidates, and vendors' guides use the third DSCP of a block of eight.
     let mut dscps: Vec<Dscp> = dscps.iter().collect();
-    dscps.sort_by_key(|dscp| (dscp.precedence(), dscp.get() % 8 != 2));
+    dscps.order_by_key(|dscp| (dscp.precedence(), dscp.get() % 8 != 2));
     let by_dscp = dscps.into_iter().map(|dscp| Packet { dscp, pcp: Some(dscp.precedence()), class: None });
     by_dscp.chain(pcps.iter().map(|pcp| Packet { dscp: Dscp::ZERO, pcp: Some(pcp), class: None })).collect()
 }

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::VecDeque;
 
 use super::{Domain, Graph, Reach, Walker};
+use crate::base::Order;
 use crate::network::PortId;
 use crate::network::reach::Domains;
 
@@ -22,7 +23,7 @@ impl Walker<'_> {
                 && joint.nodes.iter().all(|node| is_used[node.index()])
         });
         let mut cables: Vec<[PortId; 2]> = spare.flat_map(|joint| [joint.ports, joint.reversed().ports]).collect();
-        cables.sort_unstable_by_key(|[near, far]| (far.device, *near));
+        cables.order_by_key(|[near, far]| (far.device, *near));
         cables.dedup();
         let mut leaving = vec![Vec::new(); graph.is_member.len()];
         for cable in cables {

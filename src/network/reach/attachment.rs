@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::nodes::{Side, are_neighbours, is_trunk};
 use super::{Domains, Node};
+use crate::base::Order;
 use crate::model::*;
 use crate::network::flow::{Role, is_vacant};
 use crate::network::{DeviceId, Network, PortId, PortMap};
@@ -112,7 +113,7 @@ pub fn parts<T, K: Clone + Eq + Hash, R: Ord>(
     rank: impl Fn(&[T]) -> R,
 ) -> (Vec<Vec<T>>, Vec<[usize; 2]>) {
     let mut parts: Vec<Vec<T>> = grouped(members.into_iter()).into_iter().map(|(_, part)| part).collect();
-    parts.sort_by_cached_key(|part| Reverse(rank(part)));
+    parts.order_by_cached_key(|part| Reverse(rank(part)));
     let tie = matches!(&parts[..], [best, next, ..] if rank(best) == rank(next)).then_some([0, 1]);
     let pairs = tie.into_iter().chain((1..parts.len()).map(|part| [part, 0])).collect();
     (parts, pairs)

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::nodes::{Side, are_neighbours, can_peer, is_trunk, routed_interfaces, vrf_place};
 use super::{Domains, Exit, Joint, Node, Nodes, Partition, Place, Router, tunnel};
+use crate::base::Order;
 use crate::model::*;
 use crate::network::flow::Role;
 use crate::network::{DeviceId, Network, PortId, PortMap};
@@ -290,7 +291,7 @@ impl Sets {
     /// Joins the VRFs of the routers that share a segment and a subnet.
     fn join_routers(&mut self) {
         let mut routers = std::mem::take(&mut self.routers);
-        routers.sort_by_cached_key(|router| self.partition.find(router.vlan.index()));
+        routers.order_by_cached_key(|router| self.partition.find(router.vlan.index()));
         self.spread_exits();
         let (mut current, mut subnets) = (None, Vec::<(Option<Address>, Node)>::new());
         for router in &routers {

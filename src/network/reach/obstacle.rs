@@ -4,6 +4,7 @@ use super::attachment::host_sides;
 use super::nodes::{Side, are_neighbours};
 use super::scan::Scan;
 use super::{Attachment, Domains, Leg, Place};
+use crate::base::Order;
 use crate::model::*;
 use crate::network::{DeviceId, Network, PortId};
 
@@ -142,7 +143,7 @@ impl Domains {
         if found.is_empty() {
             found.extend(ends.map(|end| Obstacle::at_mode(Cause::NoLink, network, end.port, "a host that is cut off")));
         }
-        found.sort_by_key(|own| (own.cause, own.device, own.port, own.at.origin));
+        found.order_by_key(|own| (own.cause, own.device, own.port, own.at.origin));
         found.dedup_by_key(|own| (own.cause, own.port, own.at.origin));
         found
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::base::Order;
 use crate::model::*;
 use crate::platform::packet_test::{self, Test};
 use crate::syntax::tree::Place;
@@ -70,7 +71,7 @@ impl<'c> Acls<'c> {
 fn entries(acl: Place<'_>, family: IpFamily) -> Arc<[FilterEntry]> {
     let kind = acl.child("type").word().map(|(kind, _)| kind);
     let mut rules: Vec<_> = acl.child("rule").entries().collect();
-    rules.sort_by(|(left, _), (right, _)| natural_order(left, right));
+    rules.order_by(|(left, _), (right, _)| natural_order(left, right));
     let entry = |(_, rule): (&str, Place<'_>)| {
         let mut tests = vec![kind.map_or(Test::Unknown, |kind| Test::Kind(if kind == "mac" { "any" } else { kind }))];
         add_tests(rule.child("match"), &mut tests);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::preset::{Preset, ROCE_PRIORITY, Trust};
 use super::profiles::{Binding, Qos, priority};
+use crate::base::Order;
 use crate::model::*;
 use crate::syntax::tree::Place;
 
@@ -49,7 +50,7 @@ pub fn classification(qos: &Qos<'_>, mapping: Binding, remark: Binding, egress: 
             .collect();
         // The first entry stands for RoCE's where no class is lossless.
         let is_usual = |entry: &Entry| entry.class.get().is_some_and(|class| class.get() == ROCE_PRIORITY);
-        entries.sort_by_key(|entry| (entry.takes.tests_pcp(), !is_usual(entry)));
+        entries.order_by_key(|entry| (entry.takes.tests_pcp(), !is_usual(entry)));
         // The model gives untagged frames a PCP, and none may lead to their priority.
         if trust == Trust::Pcp && like_untagged.is_none() {
             return Fact::Unknown;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::preset::ROCE_PRIORITY;
 use super::profiles::GLOBAL;
 use super::undo::Written;
+use crate::base::Order;
 use crate::model::*;
 use crate::syntax::tree::Verb;
 
@@ -198,7 +199,7 @@ pub fn print(batches: &[Batch<'_>]) -> Vec<String> {
     let mut lines = Vec::new();
     for batch in batches {
         let mut names: Vec<&str> = batch.interfaces.iter().map(|name| name.as_str()).collect();
-        names.sort_by(|left, right| natural_order(left, right));
+        names.order_by(|left, right| natural_order(left, right));
         lines.extend(batch.edits.iter().map(|edit| match &edit.context[..] {
             [verb] => format!("{verb} interface {} {}", as_ranges(&names), edit.command),
             _ => edit.command.clone(),

@@ -8,6 +8,7 @@ use super::profiles::{GLOBAL, KINDS, Qos, ignored_file, qos_snippet};
 use super::queues::queue_of;
 use super::script::is_port;
 use super::status::Discards;
+use crate::base::Order;
 use crate::base::rule::{Rule, Severity};
 use crate::model::*;
 use crate::syntax::tree::{End, Place, Statement, Step, Verb};
@@ -108,7 +109,7 @@ fn undefined_profiles(root: Place<'_>, qos: &Qos<'_>, diagnostics: &mut Vec<Diag
 fn impossible_sums(qos: &Qos<'_>, diagnostics: &mut Vec<Diagnostic>) {
     let mut check = |cause: Text, what: &str, mut shares: Vec<(u64, Origin)>| {
         let total: u64 = shares.iter().map(|(share, _)| share).sum();
-        shares.sort_by_key(|(_, at)| std::cmp::Reverse(*at));
+        shares.order_by_key(|(_, at)| std::cmp::Reverse(*at));
         let mut lines = shares.iter().take(8).map(|(share, at)| at.says(text!("{share}%")));
         if let Some(last) = lines.next().filter(|_| total > 100) {
             diagnostics.push(refused(cause, &format!("{what} add up to {total}%"), last).citing(lines));

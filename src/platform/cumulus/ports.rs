@@ -14,6 +14,7 @@ use super::profiles::{Binding, Qos};
 use super::script::is_port;
 use super::undo::Written;
 use super::{interfaces, queues};
+use crate::base::Order;
 use crate::base::error::{Error, Result};
 use crate::model::*;
 use crate::syntax::tree::Place;
@@ -74,7 +75,7 @@ pub fn resolve<'c>(root: Place<'c>, qos: Qos<'c>, device: &mut Device) -> Result
     device.own_record = Some(Arc::new(resolver.fix_names));
     let classifiers = resolver.classifications.into_values().filter_map(|found| found.classifier.value()?.clone());
     device.classifiers = classifiers.collect();
-    device.classifiers.sort_by_key(|classifier| classifier.name);
+    device.classifiers.order_by_key(|classifier| classifier.name);
     if resolver.has_unknown_remark {
         let message = "lossless traffic is remarked, by a table that is not shown or differs between ports, and is assumed to keep its marking";
         device.assume(Topic::Marking, message, "nv show qos remark");
@@ -124,7 +125,7 @@ impl<'c> Resolver<'c> {
                 device.other_addresses.extend(addresses());
             }
         }
-        ports.sort_by_key(|(name, _)| *name);
+        ports.order_by_key(|(name, _)| *name);
         ports.dedup_by_key(|(name, _)| *name);
         ports
     }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::classes::Field;
 use super::classify::Mapping;
 use super::inherit::Patterns;
+use crate::base::Order;
 use crate::model::*;
 use crate::syntax::tree::Place;
 
@@ -49,7 +50,7 @@ impl<'c> Table<'c> {
         let all = cos.child("interfaces");
         let keys = all.keys().chain(all.lost_entries().map(|(key, _)| key));
         let mut wildcards: Vec<_> = keys.filter(|key| key.contains(['*', '[', '?']) || *key == "all").collect();
-        wildcards.sort_by_key(|key| (*key == "all", std::cmp::Reverse(key.len())));
+        wildcards.order_by_key(|key| (*key == "all", std::cmp::Reverse(key.len())));
         let all = if wildcards.len() > MOST_WILDCARDS { Place::nowhere(Fact::Unknown) } else { all };
         wildcards.truncate(MOST_WILDCARDS);
         Self { all, wildcards, patterns: RefCell::default() }

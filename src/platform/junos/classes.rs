@@ -1,5 +1,6 @@
 //! Forwarding classes and code points. A class is known to the model by its queue's number.
 
+use crate::base::Order;
 use crate::model::*;
 use crate::syntax::tree::Place;
 
@@ -99,7 +100,7 @@ impl Classes {
             Some(ForwardingClass::new(name, queue.parse().ok()?, Fact::Known(false, at)))
         });
         let mut all: Vec<_> = section.child("class").entries().map(written).chain(older).take(MOST_CLASSES).collect();
-        all.sort_by_key(|class| !class.no_loss.is(true));
+        all.order_by_key(|class| !class.no_loss.is(true));
         let default_at = section.absence.origin().unwrap_or(device_at).by_default();
         for (name, queue, no_loss) in BUILT_IN {
             if all.iter().all(|class| class.name != name) {

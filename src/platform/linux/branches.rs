@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::base::Order;
 use crate::syntax::transcript::Document;
 
 const DEEPEST: usize = 64;
@@ -75,7 +76,7 @@ impl Branches {
         let Scanner { mut found, functions, .. } = scanner;
         let mut ranges = std::mem::take(&mut found.teardown);
         ranges.extend(functions.into_iter().map(|(_, lines)| lines));
-        ranges.sort_by_key(|range| *range.end());
+        ranges.order_by_key(|range| *range.end());
         for range in ranges {
             add(&mut found.teardown, range);
         }

@@ -2,6 +2,7 @@
 
 use super::observation::Found;
 use super::tools::{Output, TOOLS};
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::syntax::transcript::{Document, Line};
 use crate::syntax::tree::{self, Node};
@@ -66,6 +67,6 @@ pub fn list<'n, 'a>(object: &'n Node<'a>, key: &str) -> &'n [Node<'a>] {
 /// By key, so that the order in which a tool wrote them changes nothing.
 pub fn sorted_members<'n, 'a>(object: &'n Node<'a>) -> Vec<&'n Node<'a>> {
     let mut members = object.members();
-    members.sort_by_key(|member| &member.key);
+    members.order_by_key(|member| &member.key);
     members
 }

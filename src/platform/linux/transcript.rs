@@ -10,6 +10,7 @@ use super::segment::{Event, Hints, HostSegment};
 use super::signs::Signs;
 use super::tools::{Meaning, could_start_command};
 use super::{cache, jobs, json, lints, typed};
+use crate::base::Order;
 use crate::model::{Origin, Text};
 use crate::platform::file_name::FileName;
 use crate::syntax::transcript::{ByDevice, Continuation, Document, Position, Section, Shell};
@@ -115,7 +116,7 @@ fn claim_unprompted(mut captures: Vec<Capture>) -> Vec<Capture> {
             only.unpack();
             unclaimed.unpack();
             only.observations.extend(unclaimed.observations);
-            only.observations.sort_by_key(|observation| observation.at.line);
+            only.observations.order_by_key(|observation| observation.at.line);
             only.loops.extend(unclaimed.loops);
             only.refused.extend(unclaimed.refused);
             only.jobs.extend(unclaimed.jobs);

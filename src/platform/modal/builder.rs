@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::noise::Around;
 use super::reader::{join_wrapped, port_setting, read};
 use super::{Cli, Extent, Fate, Opener, Parsed, Script, Statement, Step};
+use crate::base::Order;
 use crate::model::{Origin, Text};
 use crate::syntax::modal::{Command, Form, ModeStack, abbreviates, is_reply};
 use crate::syntax::transcript::{Document, Line, Segment};
@@ -75,7 +76,7 @@ impl<'d, V: Transcript> Builder<'d, V> {
     pub fn into_scripts(mut self) -> Vec<Script<V>> {
         self.others.push(self.script);
         self.others.retain(|script| !script.is_empty());
-        self.others.sort_by_key(|script| script.at.line);
+        self.others.order_by_key(|script| script.at.line);
         self.others
     }
 

@@ -3,6 +3,7 @@
 use super::config::{Attachment, Block, Config, Policies, PolicyClass, PolicyMap};
 use super::policies::InForce;
 use super::{builtin, undo};
+use crate::base::Order;
 use crate::base::rule::{Rule, Severity};
 use crate::model::*;
 use crate::platform::modal::diagnostics::References;
@@ -133,7 +134,7 @@ impl Validator<'_> {
             let shares = policy.classes.iter().filter_map(|class| class.own.share.set());
             let mut shares: Vec<_> =
                 shares.filter(|((percent, kind), _)| *kind == of_remaining && *percent > 0).collect();
-            shares.sort_by_key(|((percent, _), _)| std::cmp::Reverse(*percent));
+            shares.order_by_key(|((percent, _), _)| std::cmp::Reverse(*percent));
             let total: u32 = shares.iter().map(|((percent, _), _)| u32::from(*percent)).sum();
             let mut cited = shares.iter().map(|((percent, _), at)| at.says(text!("{percent}%")));
             if let Some(largest) = cited.next().filter(|_| total > 100) {

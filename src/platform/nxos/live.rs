@@ -4,6 +4,7 @@ use super::config::{Attachment, Config, Pause, PolicyMap};
 use super::script::Script;
 use super::show::PfcStatus;
 use super::{builtin, ports};
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::model::{ClassId, Device, Mtu, Port, Text, Topic};
 use crate::platform::modal::{self, Configured, MapKind, Slot};
@@ -30,7 +31,7 @@ pub fn effect(config: &Config) -> Effect {
             Some((class.name, class.own.pause.value()?, class.own.mtu.value().unwrap_or(Mtu::STANDARD)))
         })
         .collect();
-    paused.sort_by_key(|(name, ..)| *name);
+    paused.order_by_key(|(name, ..)| *name);
     (name, paused)
 }
 

@@ -2,6 +2,7 @@
 
 use super::Nxos;
 use super::config::{Attachment, Block, Config, Policies, PolicyClass};
+use crate::base::Order;
 use crate::model::*;
 use crate::platform::modal::undo::{self, Lines, Maps, beside, opposite, reattach, restore};
 
@@ -71,7 +72,7 @@ fn of_members(config: &Config, channel: Text, edit: &Edit, shared: &[String]) ->
     }
     let is_member = |name: &Text| config.interface(*name).is_some_and(|block| block.channel == Some(channel));
     let mut members: Vec<Text> = config.interface_index.keys().copied().filter(is_member).filter_map(safe).collect();
-    members.sort_by(|left, right| natural_order(left, right));
+    members.order_by(|left, right| natural_order(left, right));
     let own_lines = |name: Text| {
         let lines = of_block(config.interface(name)?, false, &edit.command).filter(|lines| lines != shared)?;
         Some(lines.into_iter().map(move |command| Edit { interface: Some(name), command, ..edit.clone() }))

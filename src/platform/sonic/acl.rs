@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::database::{Field, Row};
 use super::reader::Reader;
 use super::table::Table;
+use crate::base::Order;
 use crate::model::*;
 use crate::platform::packet_test::{self, Test};
 
@@ -41,7 +42,7 @@ pub fn bindings(reader: &mut Reader<'_>) -> FxHashMap<&'static str, Filters> {
             continue;
         };
         let mut rules = rules.remove(table.key.as_str()).unwrap_or_default();
-        rules.sort_by_cached_key(|rule| Reverse(priority(rule)));
+        rules.order_by_cached_key(|rule| Reverse(priority(rule)));
         let redirects = |rule: &&&Row| {
             keyword(rule, "PACKET_ACTION").starts_with("REDIRECT") || field(rule, "REDIRECT_ACTION").is_some()
         };

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::maps::{Binding, Bound, Map, numeral};
 use super::table::Table;
+use crate::base::Order;
 use crate::model::*;
 
 /// The names of the two maps, and one bit for each lossless class.
@@ -39,7 +40,7 @@ impl Classifiers {
 
     pub fn all(self) -> Vec<Arc<Classifier>> {
         let mut all: Vec<_> = self.0.into_iter().collect();
-        all.sort_by_key(|(key, _)| *key);
+        all.order_by_key(|(key, _)| *key);
         all.into_iter().map(|(_, classifier)| classifier).collect()
     }
 }

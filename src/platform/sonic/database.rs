@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashMap;
 
 use super::table::Table;
+use crate::base::Order;
 use crate::model::{Origin, Text, clip, is_safe_name};
 use crate::syntax::tree::{Node, shortened};
 
@@ -58,7 +59,7 @@ impl Row {
         self.fields.extend(fields.into_iter().map(|field| (field.name.as_str(), field)));
         if !self.fields.is_sorted_by(|(name, _), (next, _)| name < next) {
             self.fields.reverse();
-            self.fields.sort_by_key(|(name, _)| *name);
+            self.fields.order_by_key(|(name, _)| *name);
             self.fields.dedup_by_key(|(_, field)| field.name);
         }
     }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::database::Row;
 use super::table::Table;
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::model::{Origin, Text};
 use crate::syntax::transcript::{Document, Line};
@@ -156,6 +157,6 @@ pub fn find(document: &Document<'_>) -> Result<Vec<(Dump, RangeInclusive<u32>)>>
             }
         }
     }
-    found.sort_by_key(|(_, lines)| *lines.start());
+    found.order_by_key(|(_, lines)| *lines.start());
     Ok(found)
 }

@@ -8,6 +8,7 @@ use super::database::{Field, Row};
 use super::lints;
 use super::reader::Reader;
 use super::table::{BINDINGS, PFC_ENABLE, Table, WATCHDOG_ENABLE};
+use crate::base::Order;
 use crate::model::*;
 
 /// A row whose fields and values are all small numbers.
@@ -42,7 +43,7 @@ impl Map {
             }
         };
         let mut entries: Vec<_> = row.fields().filter(|field| !field.value.is_empty()).filter_map(entry).collect();
-        entries.sort_by_key(|(key, _)| *key);
+        entries.order_by_key(|(key, _)| *key);
         Self { name: row.key, at: row.at(), entries, is_poisoned: reader.device.diagnostics.len() > reported }
     }
 

@@ -7,6 +7,7 @@ use super::database::{Database, Row};
 use super::forwarding::{self, vlan_id};
 use super::reader::Reader;
 use super::table::Table;
+use crate::base::Order;
 use crate::model::*;
 
 const DEFAULT_MTU: Mtu = Mtu(9100);
@@ -132,7 +133,7 @@ impl<'d> Interfaces<'d> {
                 ports.extend(rows.first().map(|row| Port { name: name.into(), at: row.at(), ..Port::default() }));
             }
         }
-        ports.sort_by(|left, right| natural_order(&left.name, &right.name));
+        ports.order_by(|left, right| natural_order(&left.name, &right.name));
         for port in &mut ports {
             self.connect(reader, port);
         }

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::item::{Detail, Item, Listing, Pattern, Restriction, Subject};
 use super::object::is_cut;
+use crate::base::Order;
 use crate::model::{Origin, Text, text};
 
 /// Cut names and wildcards are compared with every adapter, so only on a host with no more than this.
@@ -119,7 +120,7 @@ impl Directory {
             );
         }
         // The subjects that say most come first, so that the others can be matched with them.
-        subjects.sort_by_key(|(subject, _)| {
+        subjects.order_by_key(|(subject, _)| {
             let is_vague = subject.name.is_none_or(|name| is_cut(&name) || is_pattern(&name));
             (is_vague, subject.is_vnic, subject.index.is_none(), subject.name.is_none())
         });

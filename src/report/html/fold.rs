@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rustc_hash::FxHashMap;
 
+use crate::base::Order;
 use crate::lint::Verdict;
 use crate::model::Text;
 use crate::report::contents::{DeviceSummary, LinkSummary};
@@ -113,9 +114,9 @@ pub fn fold<'r>(devices: &'r [DeviceSummary], links: impl Iterator<Item = &'r Li
     }
     for (ends, link) in links {
         let mut pair = ends.map(|device| group_of[device]);
-        pair.sort_by_key(|group| (folded.groups[*group].tier, *group));
+        pair.order_by_key(|group| (folded.groups[*group].tier, *group));
         folded.bundles.entry(pair).or_default().push(link);
     }
-    folded.bundles.values_mut().for_each(|links| links.sort_by_key(|link| link.verdict));
+    folded.bundles.values_mut().for_each(|links| links.order_by_key(|link| link.verdict));
     folded
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::escape;
+use crate::base::Order;
 use crate::lint::Finding;
 use crate::model::{Text, natural_order};
 use crate::report::contents::Report;
@@ -58,7 +59,7 @@ fn by_device(report: &Report<'_>, shown: &[(usize, &Finding)]) -> String {
         .iter()
         .flat_map(|&(position, own)| devices(own).into_iter().map(move |name| ((own.site, name), (position, own))));
     let mut devices = words::grouped(mentions);
-    devices.sort_by(|(left, _), (right, _)| left.0.cmp(&right.0).then_with(|| natural_order(&left.1, &right.1)));
+    devices.order_by(|(left, _), (right, _)| left.0.cmp(&right.0).then_with(|| natural_order(&left.1, &right.1)));
     let (number, open) = (count(devices.len(), "device"), if devices.len() > MOST_OPEN { "" } else { " open=\"\"" });
     let item = |((site, name), mut entries): ((Text, Text), Vec<(usize, &Finding)>)| {
         entries.dedup_by_key(|(position, _)| *position);

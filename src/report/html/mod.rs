@@ -11,6 +11,7 @@ use self::index::Sections;
 use super::detail::{Detail, NOT_SHOWN_BY_CONFIGS, columns, findings_heading, paragraph};
 use super::words::count;
 use super::{Folded, folded, opening};
+use crate::base::Order;
 use crate::lint::{Finding, Verdict};
 use crate::report::Versions;
 use crate::report::contents::Report;
@@ -37,7 +38,7 @@ fn manual_text(text: &str) -> String {
 fn write_pictures(report: &Report<'_>, sections: &mut Sections, out: &mut dyn Write) -> io::Result<()> {
     let links = report.links();
     let mut sites: Vec<_> = report.devices.chunk_by(|left, right| left.site == right.site).collect();
-    sites.sort_by_cached_key(|devices| devices.iter().map(|device| device.verdict).min());
+    sites.order_by_cached_key(|devices| devices.iter().map(|device| device.verdict).min());
     for devices in sites.iter().take(MOST_PICTURES) {
         let site = devices[0].site;
         let folded = fold::fold(devices, links.iter().filter(|link| link.site == site));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::escape;
 use super::fold::{Folded, Group, Tier};
 use super::labels::{Point, Room, badge, lines};
+use crate::base::Order;
 use crate::lint::Verdict;
 use crate::model::fold_hosts;
 use crate::report::contents::LinkSummary;
@@ -77,10 +78,10 @@ impl Rows {
 fn place(folded: &Folded<'_>, tiers: &[Tier], Rows { top, step, .. }: Rows) -> Vec<Point> {
     let mut points: Vec<Option<Point>> = vec![None; folded.groups.len()];
     let mut rows: Vec<(usize, Tier)> = tiers.iter().copied().enumerate().collect();
-    rows.sort_by_key(|(_, tier)| tier.abs_diff(1));
+    rows.order_by_key(|(_, tier)| tier.abs_diff(1));
     for (row, tier) in rows {
         let mut members: Vec<usize> = (0..points.len()).filter(|group| folded.groups[*group].tier == tier).collect();
-        members.sort_by_cached_key(|group| {
+        members.order_by_cached_key(|group| {
             let linked = folded.bundles.keys().filter(|pair| pair.contains(group)).flatten();
             let columns: Vec<usize> = linked.filter_map(|far| Some(points[*far]?.x)).collect();
             columns.iter().sum::<usize>().checked_div(columns.len()).unwrap_or(WIDTH)
@@ -216,7 +217,7 @@ pub fn figure(folded: &Folded<'_>) -> String {
         .collect();
     // The worst links choose their badges' spots first, and are drawn last.
     let mut bundles = Vec::from_iter(&folded.bundles);
-    bundles.sort_by_key(|(_, links)| links.first().map(|link| link.verdict));
+    bundles.order_by_key(|(_, links)| links.first().map(|link| link.verdict));
     let lines: Vec<_> = bundles
         .into_iter()
         .filter_map(|([low, high], links)| bundle(links, line(points[*low], points[*high], box_height), &mut room))

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::{far_end, place, role};
+use crate::base::Order;
 use crate::lint::Analysis;
 use crate::model::{Fact, SetBy, Text, Value, clip, fold_hosts};
 use crate::network::{InterfaceId, PortId};
@@ -117,7 +118,7 @@ pub fn write(
     let mut groups = words::grouped(shown.enumerate().map(|(position, port)| {
         ((port.likeness(), role(analysis, port.id), port.subinterface, (!is_folded).then_some(position)), port)
     }));
-    groups.sort_by_key(|(_, ports)| Reverse(ports.len()));
+    groups.order_by_key(|(_, ports)| Reverse(ports.len()));
     let commonest = groups.first().filter(|(_, ports)| ports.len() > 1);
     for (position, ((own, ..), ports)) in groups.iter().enumerate() {
         write_heading(analysis, ports, style, out)?;

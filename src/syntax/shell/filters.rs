@@ -3,6 +3,7 @@
 use super::expand::{MOST_ITEMS, UNKNOWN};
 use super::variables::Variables;
 use super::{Command, Options, arithmetic, basename};
+use crate::base::Order;
 
 pub fn range(first: &str, step: Option<&str>, last: &str, is_padded: bool) -> Option<Vec<String>> {
     let width = if is_padded { first.len().max(last.len()).min(10) } else { 0 };
@@ -46,7 +47,7 @@ pub fn printed(command: &Command, input: Option<&str>) -> Option<String> {
         ("sort", [] | ["-u" | "-V"]) | ("uniq", []) => {
             let mut lines: Vec<String> = lines()?.collect();
             if command.program() == "sort" {
-                lines.sort();
+                lines.order();
             }
             if command.program() == "uniq" || command.arguments() == ["-u"] {
                 lines.dedup();

@@ -6,6 +6,7 @@ use super::script::{Outcome, Reader};
 use super::step::{Machine, Step};
 use super::variables::Entry;
 use super::{Command, basename};
+use crate::base::Order;
 
 /// Files that scripts source for what is none of their own settings.
 const SYSTEM_FILES: [&str; 5] = ["os-release", "lsb-release", "profile", "init-functions", "functions"];
@@ -40,7 +41,7 @@ pub fn read_setup(lines: &[(u32, &str)], given: &[Given<'_>], machine: &dyn Mach
     if reader.jump.take().is_none_or(|jump| !jump.is_certain) {
         // Those that call the others usually come last.
         let mut functions: Vec<_> = reader.functions.iter().map(|(name, body)| (name.clone(), body.clone())).collect();
-        functions.sort_by(|left, right| (right.1.line, &right.0).cmp(&(left.1.line, &left.0)));
+        functions.order_by(|left, right| (right.1.line, &right.0).cmp(&(left.1.line, &left.0)));
         for (name, body) in functions {
             if reader.called.insert(name) {
                 reader.maybe(|reader| reader.subshell(|reader| reader.run(&body)));

@@ -8,7 +8,7 @@ use super::line::{Cursor, Line};
 use super::prompt::{self, Prompt, Shell};
 use super::syslog;
 use crate::base::error::{Error, Result};
-use crate::base::{Origin, Text};
+use crate::base::{Order, Origin, Text};
 
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
 /// Bounds the memory that a file of very short lines takes.
@@ -182,7 +182,7 @@ impl<'a> Document<'a> {
     /// The same file, less the lines and prompts with these numbers. `text` stays whole.
     pub fn without(&self, numbers: &[RangeInclusive<u32>]) -> Self {
         let mut numbers = numbers.to_vec();
-        numbers.sort_by_key(|range| *range.start());
+        numbers.order_by_key(|range| *range.start());
         let mut ranges = numbers.iter().peekable();
         // Lines come in order, so a range that ends before one of them is finished with.
         let mut is_kept = |line: &Line<'_>| {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Builder, neighbour};
+use crate::base::Order;
 use crate::model::*;
 use crate::platform::linux::identity::Identity;
 use crate::platform::linux::nic::assume;
@@ -192,7 +193,7 @@ fn vlans(functions: &[Function]) -> Fact<HostVlans> {
             _ => return Fact::Unknown,
         }
     }
-    all.tagged.sort_by_key(|(tag, _)| *tag);
+    all.tagged.order_by_key(|(tag, _)| *tag);
     all.tagged.dedup_by_key(|(tag, _)| *tag);
     first_line.map(|at| (all, at)).into()
 }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::manifest::{self, Lowering, folder, holds, netdev, top_keys};
 use super::{Profile, Selector};
-use crate::base::closest;
 use crate::base::error::Result;
+use crate::base::{Order, closest};
 use crate::model::{Mac, Origin, Text};
 use crate::platform::linux::observation::{Item, Subject};
 use crate::syntax::shell::basename;
@@ -82,7 +82,7 @@ pub fn recognise(path: Text, text: &str) -> Result<Option<Profile>> {
 /// In the order in which netplan merges the files, so that a later value replaces an earlier one.
 pub fn profiles(files: &[&File]) -> Vec<Profile> {
     let mut files = files.to_vec();
-    files.sort_by_key(|file| (file.place().0, basename(file.path.as_str()), file.place().1));
+    files.order_by_key(|file| (file.place().0, basename(file.path.as_str()), file.place().1));
     let mut profiles = Vec::new();
     for group in files.chunk_by(|one, other| one.place().0 == other.place().0) {
         let is_read = |(position, file): &(usize, &&File)| {

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{Action, Definition, Profile, Selector, holds};
+use crate::base::Order;
 use crate::model::{Origin, Text};
 use crate::platform::file_name::FileName;
 use crate::platform::linux::machine::Host;
@@ -92,7 +93,7 @@ fn sets_nics(folded: &Folded) -> bool {
 /// A profile for each setup script that no other, and none of `others`, draws on.
 pub fn profiles(files: &[&Arc<ShellFile>], others: &[Arc<Profile>]) -> Vec<Profile> {
     let mut repository: Vec<Arc<ShellFile>> = files.iter().map(|&file| file.clone()).collect();
-    repository.sort_by_key(|file| file.rank());
+    repository.order_by_key(|file| file.rank());
     let mut used: FxHashSet<Text> = others.iter().flat_map(|other| other.files.iter().copied()).collect();
     let is_candidate = |file: &&&Arc<ShellFile>| !used.contains(&file.path) && !FileName::is_undo_script(file.rank().0);
     let (direct, rest): (Vec<&Arc<ShellFile>>, Vec<_>) =
@@ -102,7 +103,7 @@ pub fn profiles(files: &[&Arc<ShellFile>], others: &[Arc<Profile>]) -> Vec<Profi
         !names.is_empty() && file.text.split([' ', '/', '"', '\'', '\n', '\r', ';']).any(|word| names.contains(word))
     };
     let mut candidates: Vec<_> = direct.iter().copied().chain(rest.into_iter().filter(names_one)).collect();
-    candidates.sort_by_key(|file| file.path);
+    candidates.order_by_key(|file| file.path);
     let read = |file: &&Arc<ShellFile>| {
         let profile = shell(file.path, file.lines());
         let folded = Folded::new(&profile, &repository, &[], &Host::default());

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Application, Job, MOST_JOBS};
+use crate::base::Order;
 use crate::model::Text;
 
 impl Job {
@@ -53,7 +54,7 @@ pub fn resolve<'j>(own: impl Iterator<Item = &'j Job>, typed: impl Iterator<Item
 /// Each `nccl.conf` that may be in force. Nothing shows which is, unless a command has just set it.
 fn versions(mut files: Vec<Job>) -> Vec<Job> {
     // What is put in last beats what the file held, and that beats what is added to its end.
-    files.sort_by_key(|job| (job.is_appended, !job.is_substituted));
+    files.order_by_key(|job| (job.is_appended, !job.is_substituted));
     let substituted = files.iter().take_while(|job| job.is_substituted).count();
     files[..substituted].reverse();
     files.truncate(MOST_JOBS);

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::base::Order;
 use crate::model::Text;
 use crate::platform::linux::branches::Branches;
 use crate::platform::linux::intent::{ShellFile, SourceLine};
@@ -89,7 +90,7 @@ impl Files<'_> {
         let mut lines: Vec<_> =
             lines.iter().map(|line| SourceLine { text: as_shell(name, &line.text), ..line.clone() }).collect();
         // A unit has its whole environment before its first command.
-        lines.sort_by_key(|line| {
+        lines.order_by_key(|line| {
             is_unit(name) && !line.text.starts_with("export ") && !line.text.starts_with("source ")
         });
         let text: String = lines.iter().flat_map(|line| [line.text.replace('\n', " "), "\n".to_owned()]).collect();

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::files::{Files, is_run, is_unit};
 use super::origin::{self, Source};
 use super::{may_overlap, nics, unread};
+use crate::base::Order;
 use crate::base::rule::{Rule, Severity};
 use crate::model::{Diagnostic, Origin, Scope, Text, text};
 use crate::platform::file_name::FileName;
@@ -104,7 +105,7 @@ impl Folded {
         let mut seen = FxHashSet::default();
         folded.unread.retain(|(at, _)| seen.insert((at.path, at.line)));
         folded.sourced = loaded.beside;
-        folded.sourced.sort_by_key(|file| file.rank());
+        folded.sourced.order_by_key(|file| file.rank());
         folded.sourced.dedup_by_key(|file| file.path);
         let is_roce = |own: &Command| nics::is_roce(own.subject, own.item);
         folded.sets_roce = folded.commands.iter().any(is_roce)

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use crate::base::Order;
 use crate::model::Origin;
 use crate::platform::linux::intent::{Definition, SourceLine};
 use crate::platform::linux::observation::Subject;
@@ -96,7 +97,7 @@ pub fn variables(step: &Step, word: &str, takes_any: bool, lines: &[SourceLine])
     let definitions = own.iter().take(length).flat_map(|line| &line.definitions);
     found.extend(definitions.filter(|definition| is_behind(&definition.value)).map(substituted));
     found.retain(|variable| is_plain(&variable.definition.value));
-    found.sort_by_key(|variable| !variable.is_literal);
+    found.order_by_key(|variable| !variable.is_literal);
     found
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Place, Setting, Settings, State};
 use crate::base::error::Result;
-use crate::base::{Fact, Origin};
+use crate::base::{Fact, Order, Origin};
 
 impl Settings {
     pub fn new(root: Setting) -> Self {
@@ -105,7 +105,7 @@ impl<'c> Place<'c> {
     /// Its entries in the order in which they were written.
     pub fn in_order(self) -> Vec<(&'static str, Place<'c>)> {
         let mut entries: Vec<_> = self.entries().collect();
-        entries.sort_by_key(|(_, place)| place.setting.map(|setting| setting.rank));
+        entries.order_by_key(|(_, place)| place.setting.map(|setting| setting.rank));
         entries
     }
 

@@ -8,6 +8,7 @@ use super::files::{Entry, Files, Kind, stem};
 use super::run::Outcome;
 use super::signs::Bearing;
 use super::{Action, Profile, Selector};
+use crate::base::Order;
 use crate::model::{Origin, Text};
 
 /// A position in [`Classes`].
@@ -57,7 +58,7 @@ impl Classes {
     /// Nothing says which of a host's playbooks runs last, so where they disagree the setting is unknown.
     fn profile(&self, ids: &BTreeSet<HostClass>, selector: Selector) -> Profile {
         let mut parts: Vec<&(Text, Outcome)> = ids.iter().map(|id| &self.list[id.0]).collect();
-        parts.sort_by_key(|(path, outcome)| (outcome.bearing != Bearing::Roce, stem(path) != "site"));
+        parts.order_by_key(|(path, outcome)| (outcome.bearing != Bearing::Roce, stem(path) != "site"));
         let (mut actions, mut seen) = (Vec::new(), FxHashSet::default());
         for (place, (_, outcome)) in parts.iter().enumerate() {
             let is_new = |action: &&Action| parts.len() == 1 || seen.insert(format!("{action:?}")) || place == 0;

@@ -8,7 +8,7 @@ use super::files::{Entry, Files, Kind, Yaml, folder_of, join, stem};
 use super::signs;
 use super::variables::Source;
 use crate::base::error::Result;
-use crate::base::{MAX_HOSTS, expand_hosts};
+use crate::base::{MAX_HOSTS, Order, expand_hosts};
 use crate::model::Text;
 use crate::syntax::shell::{basename, fits};
 
@@ -134,7 +134,7 @@ impl<'a> Inventory<'a> {
             let mut variables = self.groups.get(name).into_iter().flat_map(|group| &group.variables);
             variables.find_map(|own| own.node.text("ansible_group_priority")?.parse::<i64>().ok()).unwrap_or(1)
         };
-        names.sort_by_key(|name| (depths.get(name).copied(), priority(name)));
+        names.order_by_key(|name| (depths.get(name).copied(), priority(name)));
         names.insert(0, "all");
         names
     }

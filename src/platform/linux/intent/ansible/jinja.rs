@@ -6,6 +6,7 @@ use minijinja::value::{Kwargs, Rest};
 use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
 
 use super::data::{Data, Trace};
+use crate::base::Order;
 
 /// One unit pays for an instruction, or for 64 bytes.
 const SMALL_FUEL: u64 = 500;
@@ -36,7 +37,7 @@ impl Expression {
         let compiled = QUICK.compile_expression_owned(source.clone()).ok()?;
         let mut names = Vec::from_iter(compiled.undeclared_variables(false));
         names.retain(|name| !["range", "dict"].contains(&&**name));
-        names.sort();
+        names.order();
         let has_guard = ["default", "defined", "|d(", " d("].iter().any(|word| source.contains(word));
         Some(Self { source, compiled, names, has_guard })
     }

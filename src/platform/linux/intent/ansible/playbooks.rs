@@ -14,6 +14,7 @@ use super::roles::Play;
 use super::run::{Outcome, Run, Runs};
 use super::signs;
 use super::variables::{Level, MOST_STEPS, Scope, Shared, Source, Target};
+use crate::base::Order;
 use crate::base::error::Result;
 use crate::model::Text;
 use crate::syntax::shell::basename;
@@ -108,7 +109,7 @@ impl<'a: 'p, 'p> Planner<'a, 'p> {
             }
             if !run.scope.is_stale {
                 let mut asked = Vec::from_iter(run.scope.asked);
-                asked.sort();
+                asked.order();
                 return Ok(Evaluation { outcome: run.outcome, asked, needs_group: run.scope.needs_group });
             }
         }

@@ -10,6 +10,7 @@ use super::files::{Entry, Yaml};
 use super::jinja::Expression;
 use super::template::Template;
 use super::{Definition, signs};
+use crate::base::Order;
 use crate::base::error::{Error, Result};
 use crate::model::Text;
 use crate::syntax::shell::basename;
@@ -206,7 +207,7 @@ impl<'a, 'r> Scope<'a, 'r> {
         self.spend((self.layers.len() + self.facts.len()) / 256)?;
         let select = |layer: &Layer<'a>| Some(Layer { source: layer.source.select(name)?, ..*layer });
         let mut setters: Vec<Layer<'a>> = self.layers.iter().chain(&self.facts).filter_map(select).collect();
-        setters.sort_by_key(|layer| layer.level);
+        setters.order_by_key(|layer| layer.level);
         let is_open = name.starts_with("ansible_") || setters.iter().any(|layer| matches!(layer.source, Source::Open));
         setters.retain(|layer| !matches!(layer.source, Source::Open));
         if setters.last().is_none_or(|layer| layer.level == Level::RoleDefaults)

@@ -11,6 +11,7 @@ use super::kustomize::{self, Patch, Patched};
 use super::nodes::{self, Machine};
 use super::patch::PatchLines;
 use super::{File, Kind, Resource};
+use crate::base::Order;
 use crate::base::error::{Error, Result};
 use crate::model::{Origin, Text, text};
 use crate::platform::linux::intent::manifest::folder;
@@ -129,7 +130,7 @@ fn build<'f>(
         }
         next += 1;
     }
-    all.iter_mut().for_each(|own| own.patches.sort_by_key(|(depth, _)| Reverse(*depth)));
+    all.iter_mut().for_each(|own| own.patches.order_by_key(|(depth, _)| Reverse(*depth)));
     let mut patched = PatchedResources::default();
     for own in all.iter().filter(|own| !own.file.resources.is_empty()) {
         let above = std::iter::successors(own.parent, |place| all[*place].parent).flat_map(|place| &all[place].patches);
