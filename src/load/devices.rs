@@ -153,7 +153,8 @@ impl Builder<'_> {
             };
             Ok(copies::build(parts, &self.edited)?.map(|device| share.marked(device)))
         };
-        let built: Vec<Result<Option<Device>>> = devices.into_par_iter().map(build).collect();
+        let built: Vec<Result<Option<Device>>> =
+            devices.into_par_iter().with_max_len(super::SHARE).map(build).collect();
         built.into_iter().filter_map(Result::transpose).collect()
     }
 }

@@ -25,3 +25,6 @@ pub use read::{ParsedFile, is_inert, parse_leniently, read_all};
 pub use split::assemble;
 pub use text::{read_config, read_document};
 pub use typed::Typed;
+
+/// How many files or devices a thread takes at a time. With larger shares, one thread finishes long after the others.
+const SHARE: usize = 2;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::text::CleanText;
-use super::{Inputs, unread};
+use super::{Inputs, SHARE, unread};
 use crate::base::error::Result;
 use crate::config::Config;
 use crate::input::{DETECTION_BYTES, MAX_FILE_BYTES, Skipped, Source, decode, display_path, file_type};
@@ -82,7 +82,8 @@ pub fn is_inert(source: &Source, inputs: &Inputs) -> bool {
 
 /// The files that hold something, in the order of their paths. Those that are not read are added to `skipped`.
 pub fn read_all(inputs: &mut Inputs) -> Result<Vec<ParsedFile>> {
-    let results: Vec<Result<ParsedFile>> = inputs.sources.par_iter().map(|source| read_file(source, inputs)).collect();
+    let results: Vec<Result<ParsedFile>> =
+        inputs.sources.par_iter().with_max_len(SHARE).map(|source| read_file(source, inputs)).collect();
     let mut files = Vec::new();
     for file in results {
         let file = file?;

@@ -1,9 +1,6 @@
 //! Scores text against the markers of every platform in one pass.
 
-use std::hash::BuildHasher;
 use std::sync::LazyLock;
-
-use rustc_hash::FxBuildHasher;
 
 use super::descriptor;
 use super::marker::{Marker, Sign, Strength};
@@ -26,18 +23,30 @@ pub struct Scores {
 /// Scores the segments of one file.
 pub struct Scorer {
     index: &'static Index,
-    /// Lines start alike again and again. For the start of some, this has a bit for each entry that starts so.
-    recent: [(u128, u64); RECENT],
+    /// Lines start alike again and again.
+    recent: [Recent; 1 << RECENT_BITS],
+    segment: u32,
 }
 
-const RECENT: usize = 128;
+const RECENT_BITS: u32 = 7;
+
+/// The start of a line, with a bit for each entry of its bucket that starts so.
+#[derive(Clone, Copy, Default)]
+struct Recent {
+    head: u128,
+    alike: u64,
+    /// Those that may still raise a score of this segment.
+    open: u64,
+    segment: u32,
+}
 
 impl Scorer {
     pub fn new() -> Self {
-        Self { index: &INDEX, recent: [(0, 0); RECENT] }
+        Self { index: &INDEX, recent: [Recent::default(); 1 << RECENT_BITS], segment: 0 }
     }
 
     pub fn score(&mut self, segment: &Segment<'_>) -> Scores {
+        self.segment += 1;
         let (index, mut scores) = (self.index, Scores::default());
         for (shell, entry) in &index.prompts {
             if segment.prompt.is_some_and(|(prompt, _)| prompt.shell == *shell) {
@@ -59,17 +68,20 @@ impl Scorer {
     #[inline(always)]
     fn add_line(&mut self, scores: &mut Scores, bucket: usize, line: &Line<'_>, next: Option<&Line<'_>>) {
         let (head, entries) = (head(line.text), &self.index.buckets[bucket]);
-        let recent = &mut self.recent[FxBuildHasher.hash_one(head) as usize % RECENT];
-        if recent.0 != head {
+        let recent = &mut self.recent[spread(head as u64 ^ (head >> u64::BITS) as u64, RECENT_BITS)];
+        if recent.head != head {
             let starts_so = |entry: &Entry| u64::from(head & entry.mask == entry.head);
-            *recent = (head, entries.iter().rev().fold(0, |bits, entry| bits << 1 | starts_so(entry)));
+            let alike = entries.iter().rev().fold(0, |bits, entry| bits << 1 | starts_so(entry));
+            *recent = Recent { head, alike, ..Recent::default() };
         }
-        let mut bits = recent.1;
-        while bits != 0 {
-            if let Some(entry) = entries.get(bits.trailing_zeros() as usize)
-                && scores.is_raised_by(entry)
-                && entry.marker.is_on_line(line, next)
-            {
+        if recent.segment != self.segment {
+            (recent.open, recent.segment) = (recent.alike, self.segment);
+        }
+        let mut bits = recent.open;
+        while let Some(entry) = entries.get(bits.trailing_zeros() as usize).filter(|_| bits != 0) {
+            if !scores.is_raised_by(entry) {
+                recent.open &= !(1 << bits.trailing_zeros());
+            } else if entry.marker.is_on_line(line, next) {
                 scores.raise(entry);
             }
             bits &= bits - 1;
@@ -150,10 +162,13 @@ const CASE: u8 = 0x20;
 /// The bits that tell one letter from another.
 const LETTER: u8 = CASE - 1;
 
+/// Fibonacci hashing, to a number of so many bits.
+fn spread(key: u64, bits: u32) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - bits)) as usize
+}
+
 fn slot(letters: [u8; 4]) -> usize {
-    const SPREAD: u32 = 0x9e37_79b1;
-    let folded = u32::from_le_bytes(letters) & u32::from_le_bytes([LETTER; 4]);
-    (folded.wrapping_mul(SPREAD) >> (u32::BITS - SLOT_BITS)) as usize
+    spread((u32::from_le_bytes(letters) & u32::from_le_bytes([LETTER; 4])).into(), SLOT_BITS)
 }
 
 /// The first bytes, with zeros after a short line.

@@ -3,9 +3,8 @@
 
 use std::sync::Arc;
 
-use super::Role;
 use crate::model::{Class, Classifier, Entry, Fact, Nic, Port, Queue};
-use crate::network::{Network, PortMap};
+use crate::network::{Network, PortId};
 
 /// How many kinds a port is compared with. A fabric has few, and they alternate.
 const MOST_RECENT: usize = 4;
@@ -14,8 +13,9 @@ const MOST_RECENT: usize = 4;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Kind(u32);
 
-/// Gives a kind to the first interface of each port.
-pub fn assign(network: &Network, roles: &mut PortMap<Role>) {
+/// The kind of the first interface of each port.
+pub fn of_ports(network: &Network) -> Vec<(PortId, Kind)> {
+    let mut kinds = Vec::new();
     let (mut recent, mut count) = (Vec::<(Kind, &Port)>::new(), 0);
     for device in network.site.device_ids() {
         for (id, port) in network.ports_of(device) {
@@ -29,9 +29,10 @@ pub fn assign(network: &Network, roles: &mut PortMap<Role>) {
             recent.swap(0, position);
             // The next port most likely shares this one's policies, which is quick to see.
             recent[0].1 = port;
-            roles[id].kind = recent[0].0;
+            kinds.push((id, recent[0].0));
         }
     }
+    kinds
 }
 
 fn agree_by<T>(one: &Fact<T>, other: &Fact<T>, agree: impl Fn(&T, &T) -> bool) -> bool {

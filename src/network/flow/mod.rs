@@ -148,10 +148,13 @@ pub struct Flow {
 impl Flow {
     /// `carried` is in the order of the ports.
     pub fn new(network: &Network, carried: &[Carried]) -> Self {
-        let mut roles = roles::assign(network, carried);
-        kind::assign(network, &mut roles);
-        let graph = Graph::new(network, &roles);
-        let mut fabrics = fabric::find(network, &graph, &mut roles);
+        let find_fabrics = || {
+            let mut roles = roles::assign(network, carried);
+            let graph = Graph::new(network, &roles);
+            (fabric::find(network, &graph, &mut roles), graph, roles)
+        };
+        let ((mut fabrics, graph, mut roles), kinds) = rayon::join(find_fabrics, || kind::of_ports(network));
+        kinds.into_iter().for_each(|(id, kind)| roles[id].kind = kind);
         // Taking PFC from every port is no better than taking it from one.
         let needs_pfc = |own: &&Carried| own.relied_on_pfc && roles[own.port].roce;
         for id in carried.iter().filter(needs_pfc).filter_map(|own| roles[own.port].fabric) {
