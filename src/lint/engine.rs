@@ -18,7 +18,7 @@ use crate::network::{DeviceId, InterfaceId, Network, PortId};
 /// Fewer sources or hops than this are not worth another thread.
 const BATCH: usize = 256;
 
-/// One fault at one port is shown by every stream that crosses it. It cites the senders of this many.
+/// One fault at one port is shown by every stream that crosses it. Past this many, one counts only for a new line.
 const MOST_WITNESSES: usize = 16;
 
 /// A rule's code. It implements the hooks that it needs, which run in this order and on any thread.
@@ -97,6 +97,8 @@ type Fault = (Rule, Severity, Text, [Option<PortId>; 2], Option<DeviceId>, Inter
 struct Witnessed {
     list: Vec<Violation>,
     counts: FxHashMap<Fault, usize>,
+    /// A file is reported on only if a finding cites it, so no line may be lost to the limit.
+    cited: FxHashSet<(Rule, Severity, bool, Origin)>,
 }
 
 impl Witnessed {
@@ -108,7 +110,11 @@ impl Witnessed {
             (diagnostic.rule, severity, diagnostic.cause, [port, peer], device, interface, culprit, is_explained);
         let count = self.counts.entry(fault).or_default();
         *count += 1;
-        self.list.extend((*count <= MOST_WITNESSES).then_some(violation));
+        let mut is_kept = *count <= MOST_WITNESSES;
+        for location in diagnostic.locations.iter() {
+            is_kept |= self.cited.insert((diagnostic.rule, severity, is_explained, location.origin));
+        }
+        self.list.extend(is_kept.then_some(violation));
     }
 }
 

@@ -280,3 +280,14 @@ fn an_lacp_bond_needs_lacp_on_its_switch_port() {
         .append("gpu1.txt", &format!("root@gpu1:~# cat /proc/net/bonding/bond0\n{mode}\nSlave Interface: ens5np0\n"));
     expect(&unshown, "unverified", &["bundle-mismatch"]);
 }
+
+#[test]
+fn a_command_with_no_prompt_is_read_however_its_program_is_spelt() {
+    let path = "/sys/kernel/config/rdma_cm/mlx5_0/ports/1/default_roce_tos";
+    for program in ["sudo cat", "sudo grep .", "sudo \"c\"at"] {
+        let site = Scratch::fixture("pair");
+        site.replace("gpu1.txt", "Global tclass=106\nroot@gpu1:~# cma_roce_tos -d mlx5_0\n106\n", "");
+        let report = site.append("gpu1.txt", &format!("{program} {path}\n40\n")).check();
+        assert_eq!(report.of_rule("marking-not-lossless").len(), 1, "{program}: {report}");
+    }
+}

@@ -42,14 +42,14 @@ fn a_marking_from_one_switch_of_a_large_ring_is_followed_to_its_far_side() {
 }
 
 #[test]
-fn one_fault_at_one_port_cites_at_most_sixteen_senders() {
-    for (senders, cited) in [(15, 15), (20, 16)] {
+fn one_fault_at_one_port_cites_every_sender() {
+    for senders in [15, 20] {
         let edges = (1..=senders).map(|dscp| port(&dscp.to_string(), 9216, &format!("10.1.{dscp}.0")));
         let near: Vec<_> = edges.chain([port("1-20", 1500, "10.2.0.0")]).collect();
         let far = [port("1", 1500, "10.3.0.0"), port("1-20", 9216, "10.2.0.1")];
         let site = Scratch::empty();
         let report = site.write("leaf1.cfg", switch("leaf1", &near)).write("leaf2.cfg", switch("leaf2", &far)).check();
         let finding = report.of_rule("mtu-too-small")[0];
-        assert_eq!(finding["locations"].as_array().unwrap().len(), 1 + cited, "{report}");
+        assert_eq!(finding["locations"].as_array().unwrap().len(), 1 + senders, "{report}");
     }
 }

@@ -100,10 +100,13 @@ pub fn could_start_command(first_word: &str) -> bool {
 
 /// Otherwise it is no known command, and need not be parsed. Most lines of other code start as one could.
 pub fn names_program(line: &str) -> bool {
-    let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && !matches!(letter, '_' | '.' | '-'));
-    words
-        .map(|word| word.trim_start_matches('-'))
-        .any(|word| ToolId::of_program(word).is_some() || jobs::is_program(word))
+    const QUOTES: [char; 3] = ['"', '\'', '\\'];
+    let is_known = |word: &str| word == "grep" || ToolId::of_program(word).is_some() || jobs::is_program(word);
+    let names = |line: &str| {
+        let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && !matches!(letter, '_' | '.' | '-'));
+        words.map(|word| word.trim_start_matches('-')).any(is_known)
+    };
+    names(line) || line.contains(QUOTES) && names(&line.replace(QUOTES, ""))
 }
 
 fn interpret(line: &str) -> Meaning {
