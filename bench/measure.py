@@ -30,6 +30,15 @@ class Cost:
         return f"{self.seconds:.3f} s, {self.mebibytes:.0f} MiB"
 
 
+def typical(costs: Sequence[Cost]) -> Cost:
+    """The median times and the highest peak of memory."""
+    return Cost(
+        statistics.median(cost.seconds for cost in costs),
+        statistics.median(cost.cpu_seconds for cost in costs),
+        max(cost.mebibytes for cost in costs),
+    )
+
+
 @dataclass(frozen=True)
 class Run:
     command: Sequence[str | Path]
@@ -63,15 +72,11 @@ class Run:
         return Cost(seconds, usage.ru_utime + usage.ru_stime, mebibytes)
 
     def cost(self, budget: float = 2) -> Cost:
-        """Repeats until `budget` seconds are spent, and gives the median times and the highest peak of memory."""
+        """Repeats until `budget` seconds are spent."""
         costs = [self.once()]
         while len(costs) < MOST_RUNS and sum(cost.seconds for cost in costs) < budget:
             costs.append(self.once())
-        return Cost(
-            statistics.median(cost.seconds for cost in costs),
-            statistics.median(cost.cpu_seconds for cost in costs),
-            max(cost.mebibytes for cost in costs),
-        )
+        return typical(costs)
 
     def instructions(self) -> int:
         with tempfile.TemporaryDirectory() as scratch:
@@ -79,3 +84,9 @@ class Run:
             callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={profile}"]
             replace(self, command=[*callgrind, *self.command], one_thread=True, limit=300).once()
             return int(re.findall(r"^summary: (\d+)", profile.read_text(), re.MULTILINE)[0])
+
+
+def in_turn(runs: Sequence[Run], rounds: int) -> list[Cost]:
+    """A shared machine's speed drifts, so runs that are compared take turns."""
+    turns = [[run.cost(budget=0.2) for run in runs] for _ in range(rounds)]
+    return [typical(costs) for costs in zip(*turns, strict=True)]

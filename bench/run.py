@@ -14,13 +14,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from hosts import HOSTS
-from measure import Failure, Run
+from measure import Failure, Run, in_turn
 from shapes import SHAPES
 from switches import PLATFORMS
 
 BENCH = Path(__file__).resolve().parent
 TARGET = BENCH.parent / "target"
-PEERS = ["netutils", "ciscoconfparse2"]
+# With how many times each is run.
+PEERS = {"netutils": 15, "ciscoconfparse2": 1}
 SMALL_PODS, MEDIUM_PODS, LARGE_PODS = 13, 39, 392
 SECTIONS = ["peers", "instructions", "changes", "hosts", "platforms", "shapes", "large"]
 
@@ -85,21 +86,18 @@ class Bench:
     def check(self, folder: Path, verdict: str = "lossless", status: int = 0) -> Run:
         return Run([self.binary, "check"], folder, f"Verdict: {verdict}", status)
 
-    def cost_per_megabyte(self, folder: Path) -> float:
-        """CPU seconds on one thread, for switches without their hosts or hosts without their switches."""
-        return replace(self.check(folder, "unverified"), one_thread=True).cost().cpu_seconds / megabytes(folder)
+    def against_nxos(self, folder: Path, nxos: Path) -> str:
+        """CPU time per byte on one thread, for switches without their hosts or hosts without their switches."""
+        own, usual = in_turn([replace(self.check(part, "unverified"), one_thread=True) for part in (folder, nxos)], 5)
+        return f"{own.cpu_seconds / megabytes(folder) / (usual.cpu_seconds / megabytes(nxos)):.1f}x NX-OS per byte"
 
     def peers(self) -> None:
         python, folder = peer_python(), self.fabric()
-        whole, switches = self.check(folder).cost(), self.check(folder / "switches", "unverified").cost()
-        report(f"`check`, {describe(folder)}", whole)
-        report(f"`check`, only those switches ({megabytes(folder / 'switches'):.1f} MB)", switches)
-        for peer in PEERS:
-            cost = Run([python, BENCH / "peers.py", peer, "switches"], folder, limit=120).cost(budget=6)
-            ratios = (
-                f"{cost.seconds / switches.seconds:.1f}x faster, and {cost.seconds / whole.seconds:.1f}x with hosts"
-            )
-            report(f"{peer}, only parsing those switches", cost, f"`check` is {ratios}")
+        check = self.check(folder / "switches", "unverified")
+        for peer, rounds in PEERS.items():
+            own, cost = in_turn([check, Run([python, BENCH / "peers.py", peer, "switches"], folder, limit=120)], rounds)
+            report(f"`check`, the switches of {SMALL_PODS} pods ({megabytes(folder / 'switches'):.1f} MB)", own)
+            report(f"{peer}, only parsing them", cost, f"`check` is {cost.seconds / own.seconds:.1f}x faster")
 
     def instructions(self) -> None:
         what = f"`check`, {SMALL_PODS} pods, by callgrind on one thread"
@@ -137,40 +135,35 @@ class Bench:
         compare("`diff --staged`, one changed switch", Run(diff, folder, "1 new error", 1))
 
     def hosts(self) -> None:
-        nxos = self.cost_per_megabyte(self.fabric() / "switches")
+        nxos = self.fabric() / "switches"
         for hosts in HOSTS:
             with self.attempt(f"{hosts} hosts"):
                 folder = self.fabric("--hosts", hosts)
-                ratio = f"hosts alone cost {self.cost_per_megabyte(folder / 'hosts') / nxos:.1f}x NX-OS per byte"
+                ratio = f"hosts alone cost {self.against_nxos(folder / 'hosts', nxos)}"
                 report(f"`check`, {hosts} hosts: {describe(folder)}", self.check(folder).cost(), ratio)
 
     def platforms(self) -> None:
-        nxos = self.cost_per_megabyte(self.fabric() / "switches")
+        nxos = self.fabric() / "switches"
         for platform in PLATFORMS:
             with self.attempt(platform):
                 folder = self.fabric("--platform", platform)
-                cost = nxos if platform == "nxos" else self.cost_per_megabyte(folder / "switches")
-                ratio = f"switches alone cost {1000 * cost:.1f} ms of CPU per MB, {cost / nxos:.1f}x NX-OS"
+                ratio = f"switches alone cost {self.against_nxos(folder / 'switches', nxos)}"
                 report(f"`check`, {platform}: {describe(folder)}", self.check(folder).cost(budget=0.5), ratio)
 
     def shapes(self) -> None:
         for name, shape in SHAPES.items():
-            costs = []
-            for size in [shape.small] if self.quick else [shape.small, 10 * shape.small]:
-                what = f"{name}: {size:,} {shape.unit}"
-                with self.attempt(what):
-                    folder = self.generate("shapes.py", name, size)
-                    costs.append(self.check(folder, shape.verdict, shape.status).cost(budget=1))
-                    times, memory = costs[-1].seconds / costs[0].seconds, costs[-1].mebibytes / costs[0].mebibytes
-                    growth = f"{times:.1f}x the time, {memory:.1f}x the memory" if len(costs) > 1 else ""
-                    report(f"{what} ({megabytes(folder):.1f} MB)", costs[-1], growth)
+            sizes = [shape.small] if self.quick else [shape.small, 10 * shape.small]
+            with self.attempt(name):
+                folders = [self.generate("shapes.py", name, size) for size in sizes]
+                costs = in_turn([self.check(folder, shape.verdict, shape.status) for folder in folders], rounds=3)
+                times, memory = costs[-1].seconds / costs[0].seconds, costs[-1].mebibytes / costs[0].mebibytes
+                growth = "" if self.quick else f"{times:.1f}x the time and {memory:.1f}x the memory of a tenth of it"
+                report(f"{name}: {sizes[-1]:,} {shape.unit} ({megabytes(folders[-1]):.1f} MB)", costs[-1], growth)
 
     def large(self) -> None:
-        folder = self.fabric(pods=MEDIUM_PODS)
-        medium = self.check(folder).cost()
-        report(f"`check`, {describe(folder)}", medium)
-        folder = self.fabric(pods=LARGE_PODS)
-        large = self.check(folder).cost(budget=10)
+        tenth, folder = self.fabric(pods=MEDIUM_PODS), self.fabric(pods=LARGE_PODS)
+        medium, large = in_turn([self.check(tenth), self.check(folder)], rounds=5)
+        report(f"`check`, {describe(tenth)}", medium)
         growth = f"{large.seconds / medium.seconds:.1f}x the time, {large.mebibytes / medium.mebibytes:.1f}x the memory"
         report(f"`check`, {describe(folder)}", large, growth)
         counting = Run(["find", ".", "-type", "f", "-exec", "wc", "-l", "{}", "+"], folder).cost().seconds

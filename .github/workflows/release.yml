@@ -54,7 +54,7 @@ jobs:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           rust-toolchain: stable
-          args: --profile dist --locked --out dist
+          args: --release --locked --out dist
       - name: Install the wheel and run it
         run: |
           python -m pip install --no-index dist/*.whl
