@@ -135,6 +135,24 @@ fn the_action_builds_only_what_is_neither_cached_nor_on_the_path() {
     assert_eq!(step("action.sh"), (1, format!("built\n{annotations}")));
 }
 
+#[cfg(unix)]
+#[test]
+fn the_action_fetches_a_base_that_a_shallow_clone_lacks() {
+    let script = r#"
+        export GITHUB_STEP_SUMMARY=$PWD/summary INPUT_PATH=. INPUT_FAIL_ON=error INPUT_STRICT=false
+        PATH=$(dirname "$ROCELINT"):$PATH
+        git clone -q --depth 1 "file://$PWD" clone && cd clone && bash "$ACTION"
+    "#;
+    for base in ["trunk", "origin/trunk"] {
+        let scratch = Scratch::fixture("pair");
+        commit(scratch.git("init -q"), "trunk");
+        commit(scratch.replace("leaf1.cfg", MTU[0], MTU[1]), "harmful");
+        let action = concat!(env!("CARGO_MANIFEST_DIR"), "/action.sh");
+        let (code, annotations) = run(&scratch, script, &[("ACTION", action), ("INPUT_BASE", base)]);
+        assert!(code == 1 && annotations.contains("mtu-too-small"), "{base}: {code} {annotations}");
+    }
+}
+
 #[test]
 fn annotations_fit_github_s_limits_and_count_the_rest() {
     let scratch = Scratch::fixture("wrong-priority");
