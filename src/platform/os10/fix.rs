@@ -1,7 +1,7 @@
 //! Words a remedy as OS10 commands, each with what undoes it. A definition comes before the line that binds it.
 
 use super::config::{BUILT_IN, Binding, Block, Config, FRAMING, PolicyClass, Table};
-use super::ports::limiting_members;
+use super::ports::limits_mtu;
 use super::qos::{self, InForce};
 use crate::model::*;
 use crate::platform::modal::undo::{self, Lines, beside, opposite, restore};
@@ -24,7 +24,7 @@ pub fn edits(device: &Device, port: Option<&Port>, remedy: &Remedy) -> Option<Ve
     if let Remedy::SetGatewayMtu { gateway, mtu } = remedy {
         let vlan = device.gateways.iter().find(|own| own.name == *gateway)?.vlan;
         let is_small = |own: Option<Mtu>| own.is_some_and(|own| own.0 + FRAMING < frame(*mtu));
-        let members = limiting_members(device, vlan).filter(|port| is_small(port.interface.mtu.get()));
+        let members = device.ports.iter().filter(|port| is_small(port.interface.mtu.get()) && limits_mtu(port, vlan));
         let mut edits = fixer.mtu(*gateway, *mtu)?;
         for member in members {
             edits.extend(fixer.port_mtu(member, *mtu)?);

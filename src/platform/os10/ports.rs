@@ -237,8 +237,11 @@ fn vlan_interface(config: &Config, gateway: Gateway, block: &Block, device: &mut
     if gateway.addresses.is_empty() {
         return;
     }
-    for (mtu, at) in limiting_members(device, gateway.vlan).filter_map(|port| port.interface.mtu.known()) {
-        if gateway.mtu.get().is_some_and(|own| mtu < own) {
+    for port in &device.ports {
+        if let Some((mtu, at)) = port.interface.mtu.known()
+            && gateway.mtu.get().is_some_and(|own| mtu < own)
+            && limits_mtu(port, gateway.vlan)
+        {
             gateway.mtu = Fact::Known(mtu, at);
         }
     }
@@ -246,9 +249,7 @@ fn vlan_interface(config: &Config, gateway: Gateway, block: &Block, device: &mut
 }
 
 /// A VLAN takes the lowest MTU of its members. Those with PFC are left out, as each has a finding of its own.
-pub fn limiting_members(device: &Device, vlan: VlanId) -> impl Iterator<Item = &Port> {
-    device.ports.iter().filter(move |port| {
-        let is_member = port.interface.mode.value().is_some_and(|mode| mode.carries(vlan));
-        is_member && !port.down && port.role == PortRole::Data && !port.pfc.is(Pfc::On)
-    })
+pub fn limits_mtu(port: &Port, vlan: VlanId) -> bool {
+    let is_member = || port.interface.mode.value().is_some_and(|mode| mode.carries(vlan));
+    !port.down && port.role == PortRole::Data && !port.pfc.is(Pfc::On) && is_member()
 }
