@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::Fragment;
-use crate::base::grouped;
 use crate::model::Text;
 use crate::syntax::Memo;
 use crate::syntax::transcript::Document;
@@ -20,7 +19,7 @@ fn is_failure(reply: &str) -> bool {
 }
 
 pub fn note(document: &Document<'_>, fragments: &mut [Fragment]) {
-    let (mut answered, mut device) = (Vec::new(), None);
+    let (mut by_device, mut device) = (FxHashMap::<Option<Text>, Vec<Text>>::default(), None);
     for section in document.sections() {
         let Some((prompt, line)) = section.prompt else { continue };
         // A file of one device needs no names.
@@ -32,18 +31,12 @@ pub fn note(document: &Document<'_>, fragments: &mut [Fragment]) {
         // An empty file is an answer too.
         let has_answer = section.body.first().map_or(command.starts_with("cat "), |reply| !is_failure(reply.text));
         if has_answer {
-            answered.push((device, Text::new(command)));
+            by_device.entry(device).or_default().push(command.into());
         }
     }
-    if let [only] = fragments {
-        if !answered.is_empty() {
-            only.commands = answered.iter().map(|(_, command)| *command).collect();
-        }
-        return;
-    }
-    let mut by_device: FxHashMap<Option<Text>, Vec<Text>> = grouped(answered.into_iter()).into_iter().collect();
+    let is_alone = fragments.len() == 1;
     for fragment in fragments {
-        if let Some(commands) = by_device.remove(&fragment.name) {
+        if let Some(commands) = by_device.remove(&fragment.name.filter(|_| !is_alone)) {
             fragment.commands = commands.into();
         }
     }

@@ -87,8 +87,10 @@ impl Fragment {
 }
 
 /// Every file's record is held at once. `shrink_to_fit` frees nothing where a list fills half of its allocation.
-pub fn without_spare_room<T: Clone>(items: &[T]) -> Vec<T> {
-    items.to_vec()
+pub fn without_spare_room<T>(mut items: Vec<T>) -> Vec<T> {
+    let mut exact = Vec::with_capacity(items.len());
+    exact.append(&mut items);
+    exact
 }
 
 /// The records of one platform among some fragments.

@@ -94,7 +94,7 @@ impl Senders<'_> {
     /// Gives a NIC all that its senders decide.
     pub fn mark(&self, nic: &mut Nic, device: &mut Device) {
         let (markings, unmatched) = self.by_flow(device);
-        (nic.markings, nic.unmatched_markings) = (without_spare_room(&markings), unmatched);
+        (nic.markings, nic.unmatched_markings) = (without_spare_room(markings), unmatched);
         nic.flow_scopes = self.state.flow_classes.iter().map(|(_, scope, _)| *scope).collect();
         nic.marked_on_host = self.cm_tos().is_some() || self.forced().is_some();
         nic.has_stray_marking = self.jobs.iter().any(|job| job.service_level.is_some());

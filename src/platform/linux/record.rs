@@ -66,7 +66,7 @@ pub struct Record(Capture);
 
 impl Record {
     pub fn new(capture: Capture) -> Self {
-        let (observations, printed) = (without_spare_room(&capture.observations), without_spare_room(&capture.printed));
+        let (observations, printed) = (without_spare_room(capture.observations), without_spare_room(capture.printed));
         Self(Capture { observations, printed, ..capture })
     }
 

@@ -132,7 +132,7 @@ pub trait Cli: Grammar {
 pub fn join_wrapped<'a, V: Cli>(modes: &ModeStack, first: &Line<'a>, later: &[Line<'_>]) -> (Cow<'a, str>, usize) {
     const MOST_LINES: usize = 8;
     let (mut text, mut taken) = (Cow::Borrowed(first.text), 0);
-    if (modes.mode() != Mode::Interface || modes.queue.is_some()) && modes.is_in(Mode::QOS) {
+    if modes.is_in(Mode::QOS) {
         while let Some(next) = later.get(taken).filter(|next| taken < MOST_LINES && V::continues(&text, next)) {
             text = Cow::Owned(format!("{} {}", text.trim_end_matches('\\'), next.text));
             taken += 1;

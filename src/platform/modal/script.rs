@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::forwarding::Unapplied;
 use super::{Fault, Parsed, Statement, Vendor};
 use crate::model::{Neighbour, Origin, Platform, Text, short_name};
+use crate::platform::fragment::without_spare_room;
 use crate::platform::{Fragment, FragmentKind};
 
 /// How much of the configuration some text holds.
@@ -95,10 +96,7 @@ impl<V: Vendor> Script<V> {
     pub fn into_fragment(mut self, platform: Platform, has_config: bool) -> Fragment {
         let config = if self.is_whole() { FragmentKind::CompleteConfig } else { FragmentKind::Partial };
         let kind = if has_config { config } else { FragmentKind::Status };
-        // Every file's script is held at once, so none keeps spare room.
-        let mut steps = Vec::with_capacity(self.steps.len());
-        steps.append(&mut self.steps);
-        self.steps = steps;
+        self.steps = without_spare_room(self.steps);
         let (name, neighbours) = (self.name, std::mem::take(&mut self.neighbours));
         let is_saved = self.is_saved;
         let mut fragment = Fragment::new(platform, kind, self.at, self).named(name).seeing(neighbours);
